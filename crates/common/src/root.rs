@@ -1,0 +1,60 @@
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// A path, split into the project that encloses it and the part of that project which it selects.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Located {
+    /// Absolute, with every link resolved, so that all spellings of a path name one project.
+    pub root: PathBuf,
+    /// A file or folder below the root, with `/` between its names. Empty for the whole project.
+    pub part: String,
+}
+
+impl Located {
+    /// The name under which the store keeps this project.
+    pub fn project(&self) -> String {
+        self.root.to_string_lossy().into_owned()
+    }
+
+    /// The selected file or folder.
+    pub fn path(&self) -> PathBuf {
+        if self.part.is_empty() { self.root.clone() } else { self.root.join(&self.part) }
+    }
+
+    /// Whether `file`, a path from the root, lies in the selected part.
+    pub fn selects(&self, file: &str) -> bool {
+        self.part.is_empty()
+            || file.strip_prefix(&self.part).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+/// Finds the project of `path`, else of `PATH_BASE`, else the whole project of the working folder.
+///
+/// The root is the nearest git working tree. Outside git it is the nearest folder that is marked as a
+/// project, and failing that the folder itself.
+pub fn locate(path: Option<&Path>) -> Result<Located> {
+    let base = std::env::var_os("PATH_BASE").filter(|base| !base.is_empty()).map(PathBuf::from);
+    let path = path.or(base.as_deref());
+    let given = path.unwrap_or(Path::new("."));
+    let target = given.canonicalize().map_err(|cause| {
+        Error::new(format!("cannot open {}", given.display()))
+            .cause(cause)
+            .hint("give the path of a project, or of a file or folder in one")
+    })?;
+    let folder = if target.is_dir() { &target } else { target.parent().unwrap_or(&target) };
+    let nearest = |is_root: fn(&Path) -> bool| folder.ancestors().find(|folder| is_root(folder));
+    let root = nearest(is_git_root).or_else(|| nearest(is_marked)).unwrap_or(folder);
+    let below = target.strip_prefix(root).ok().filter(|_| path.is_some());
+    let names: Vec<_> = below.into_iter().flatten().map(|name| name.to_string_lossy()).collect();
+    Ok(Located { root: root.to_owned(), part: names.join("/") })
+}
+
+pub fn is_git_root(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.is_file() || git.join("HEAD").exists()
+}
+
+fn is_marked(folder: &Path) -> bool {
+    [".lockgate.json", ".l0git.json"].iter().any(|marker| folder.join(marker).is_file())
+}

@@ -1,0 +1,1 @@
+//! Lint and audit of Kubernetes objects.

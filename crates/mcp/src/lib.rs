@@ -1,0 +1,5 @@
+//! Turns a clap command tree into MCP tools.
+
+mod declare;
+
+pub use declare::{Param, Tier, Tool};

@@ -1,0 +1,1 @@
+//! Kubernetes projects: layout, build, lint, audit and secrets.

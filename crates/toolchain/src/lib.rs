@@ -1,0 +1,1 @@
+//! Pinned outside programs: find, install and run.

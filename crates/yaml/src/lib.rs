@@ -1,0 +1,1 @@
+//! YAML with source spans and Kubernetes' scalar rules.
