@@ -15,6 +15,7 @@
 
 mod error;
 mod events;
+mod mend;
 mod node;
 mod scalar;
 mod tree;
@@ -24,5 +25,5 @@ pub use error::{Error, ErrorKind};
 pub use events::MAX_DEPTH;
 pub use node::{Entry, Node};
 pub use scalar::Scalar;
-pub use tree::{Documents, documents, parse};
+pub use tree::{documents, parse};
 pub use validate::{DuplicateKey, validate};

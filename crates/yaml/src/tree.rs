@@ -1,11 +1,13 @@
 //! From events to nodes.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use granit_parser::Event;
 
 use crate::events::Events;
+use crate::mend::mend;
 use crate::node::Content;
 use crate::scalar::is_resolved;
 use crate::{Entry, Error, Node};
@@ -16,25 +18,25 @@ pub fn parse(text: &str) -> Result<Vec<Node<'_>>, Error> {
 }
 
 /// Like [`parse`], but one document at a time. An error is the last item.
-pub fn documents(text: &str) -> Documents<'_> {
-    Documents { events: Some(Events::new(text)) }
+pub fn documents(text: &str) -> impl Iterator<Item = Result<Node<'_>, Error>> {
+    read(text, |text| text).enumerate().flat_map(move |(index, document)| {
+        let (document, rest) = match document.map_err(|error| mend(text, error)) {
+            Ok(node) => (Some(Ok(node)), Vec::new()),
+            Err(Err(error)) => (Some(Err(error)), Vec::new()),
+            Err(Ok(mended)) => {
+                (None, read(&mended, |text| Cow::Owned(text.into_owned())).skip(index).collect())
+            }
+        };
+        document.into_iter().chain(rest)
+    })
 }
 
-/// See [`documents`].
-pub struct Documents<'a> {
-    events: Option<Events<'a>>,
-}
+/// Makes a scalar's text last as long as its node.
+type Keep<'t, 'a> = fn(Cow<'t, str>) -> Cow<'a, str>;
 
-impl<'a> Iterator for Documents<'a> {
-    type Item = Result<Node<'a>, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let next = document(self.events.as_mut()?);
-        if next.is_err() {
-            self.events = None;
-        }
-        next.transpose()
-    }
+fn read<'t, 'a>(text: &'t str, keep: Keep<'t, 'a>) -> impl Iterator<Item = Result<Node<'a>, Error>> {
+    let mut events = Some(Events::new(text));
+    std::iter::from_fn(move || document(events.as_mut()?, keep).inspect_err(|_| events = None).transpose())
 }
 
 /// A collection whose end has not come yet.
@@ -45,14 +47,15 @@ struct Open {
     mark: usize,
 }
 
-fn document<'a>(events: &mut Events<'a>) -> Result<Option<Node<'a>>, Error> {
+fn document<'t, 'a>(events: &mut Events<'t>, keep: Keep<'t, 'a>) -> Result<Option<Node<'a>>, Error> {
     let mut anchors: HashMap<usize, Content<'a>> = HashMap::new();
     let mut open: Vec<Open> = Vec::new();
     let mut pending: Vec<Node<'a>> = Vec::new();
     while let Some((event, span)) = events.next()? {
         let (anchor, node) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let content = Content::Scalar { text: value, resolved: is_resolved(style, tag.as_deref()) };
+                let content =
+                    Content::Scalar { text: keep(value), resolved: is_resolved(style, tag.as_deref()) };
                 (anchor_id, Node { span, content })
             }
             Event::Alias { anchor_id, .. } => (0, Node { span, content: anchors[&anchor_id].clone() }),

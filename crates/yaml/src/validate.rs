@@ -6,6 +6,7 @@ use std::ops::Range;
 use granit_parser::Event;
 
 use crate::events::Events;
+use crate::mend::mend;
 use crate::scalar::is_resolved;
 use crate::{Error, Scalar};
 
@@ -45,6 +46,10 @@ enum Slot {
 ///
 /// Only the keys of the mappings that are open at one time are kept in memory.
 pub fn validate(text: &str) -> Result<Vec<DuplicateKey>, Error> {
+    check(text).or_else(|error| check(&mend(text, error)?))
+}
+
+fn check(text: &str) -> Result<Vec<DuplicateKey>, Error> {
     let mut events = Events::new(text);
     let mut duplicates = Vec::new();
     let mut keys: Vec<Key> = Vec::new();

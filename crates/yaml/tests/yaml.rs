@@ -33,7 +33,8 @@ fn scalars_read_as_kubectl_reads_them() {
 
 #[test]
 fn spans_are_bytes_whatever_the_text() {
-    let text = "\u{feff}é: \"日本\" # ü\r\nlist:\r\n - a  \r\n - {k: [1]} # x\r\n\r\n# end\r\nlast: 'z'  \r\n";
+    let text =
+        "\u{feff}é: \"日本\" # ü\r\nlist:\r\n - a  \r\n - {k: [1]} # x\r\n\r\n# end\r\nlast: 'z'  \r\n";
     let root = root(text);
     let written = |node: &Node| &text[node.span()];
     let keys: Vec<_> = root.entries().iter().map(|entry| written(&entry.key)).collect();
@@ -78,6 +79,26 @@ fn an_error_says_where() {
     assert_eq!((error.kind, error.offset, error.line, error.column), (ErrorKind::Syntax, 10, 2, 5));
     assert_refused("a: *nowhere\n", ErrorKind::Syntax);
     assert_refused("a: &a 1\n---\nb: *a\n", ErrorKind::Syntax);
+}
+
+#[test]
+fn what_libyaml_takes_is_taken() {
+    for text in [
+        "a:\n  b: [\nx,\n  'y z'\n]\n",
+        "a:\n  b: [x, 'y\nz']\n",
+        "a:\n  b: [\n\tx, # why\n\t'y z'\n\t]\n",
+        "a:\n  b:\t[x,#é\n   'y z']#c\n",
+        "{\n\t\"a\": {\n\t\t\"b\":[\"x\", \"y z\"]\n\t}\n}",
+    ] {
+        let text = format!("first\n---\n{text}");
+        let documents = parse(&text).unwrap();
+        assert_eq!(documents.len(), 2);
+        assert_eq!(documents[1].to_json(), json!({"a": {"b": ["x", "y z"]}}), "{text}");
+        assert_eq!(&text[documents[1].at(&["a", "b"]).unwrap().items()[1].offset() + 1..][..1], "y");
+        assert_eq!(validate(&text), Ok(vec![]));
+    }
+    assert_refused("a:\n\tb: 1\n", ErrorKind::Syntax);
+    assert_refused("a: 'x'#c\nb: [\n", ErrorKind::Syntax);
 }
 
 #[test]
