@@ -12,6 +12,16 @@ pub struct Located {
 }
 
 impl Located {
+    /// The names of a domain's spec. The first that exists counts.
+    pub const SPEC_FILES: [&str; 3] = ["cluster.yaml", "cluster.lok8s.yaml", "deploy.lok8s.yaml"];
+
+    /// The nearest Kubernetes project at or above `start`, within the root, and its folder of domains.
+    pub fn kubernetes_project(&self, start: &Path) -> Option<(PathBuf, PathBuf)> {
+        let mut within = start.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        let project = within.find(|folder| is_kubernetes_project(folder))?;
+        Some((project.to_owned(), clusters_folder(project)))
+    }
+
     /// The name under which the store keeps this project.
     pub fn project(&self) -> String {
         self.root.to_string_lossy().into_owned()
@@ -34,7 +44,7 @@ impl Located {
 /// The root is the nearest git working tree. Outside git it is the nearest folder that is marked as a
 /// project, and failing that the folder itself.
 pub fn locate(path: Option<&Path>) -> Result<Located> {
-    let base = std::env::var_os("PATH_BASE").filter(|base| !base.is_empty()).map(PathBuf::from);
+    let base = path_from_env("PATH_BASE");
     let path = path.or(base.as_deref());
     let given = path.unwrap_or(Path::new("."));
     let target = given.canonicalize().map_err(|cause| {
@@ -57,4 +67,39 @@ pub fn is_git_root(folder: &Path) -> bool {
 
 fn is_marked(folder: &Path) -> bool {
     [".lockgate.json", ".l0git.json"].iter().any(|marker| folder.join(marker).is_file())
+        || is_kubernetes_project(folder)
+}
+
+/// Whether `folder` has a domain with a spec, or lok8s's project file.
+///
+/// `clusters/*/cluster.yaml` alone is not enough: Flux and Cluster API repositories have those too.
+fn is_kubernetes_project(folder: &Path) -> bool {
+    let is_ours = |spec: &Path| {
+        let bytes = spec.symlink_metadata().is_ok_and(|file| file.is_file()).then(|| std::fs::read(spec));
+        let bytes = bytes.and_then(Result::ok).unwrap_or_default();
+        let text = crate::text::decode(&bytes);
+        ["lok8s.dev/v", "kind: Local", "kind: Existing"].iter().any(|sign| text.contains(sign))
+    };
+    let has_spec = |domain: &Path| {
+        let [ours, lok8s @ ..] = Located::SPEC_FILES.map(|name| domain.join(name));
+        lok8s.iter().any(|spec| spec.is_file()) || is_ours(&ours)
+    };
+    let clusters = clusters_folder(folder);
+    clusters.join(".active").is_file()
+        || clusters.read_dir().into_iter().flatten().flatten().any(|domain| has_spec(&domain.path()))
+        || clusters.is_dir() && folder.join("lok8s.yaml").is_file()
+}
+
+/// Where the project in `folder` keeps its domains. `PATH_CLUSTERS` counts for the project of `PATH_BASE`.
+fn clusters_folder(folder: &Path) -> PathBuf {
+    let real = |variable| path_from_env(variable)?.canonicalize().ok();
+    real("PATH_CLUSTERS")
+        .filter(|clusters| {
+            clusters.starts_with(folder) && real("PATH_BASE").is_some_and(|base| base == folder)
+        })
+        .unwrap_or_else(|| folder.join("clusters"))
+}
+
+fn path_from_env(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }

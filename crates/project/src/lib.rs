@@ -1,1 +1,24 @@
-//! Kubernetes projects: layout, build, lint, audit and secrets.
+//! Kubernetes projects: their layout, their renders, their secrets and what in them is trusted.
+//!
+//! Start at [`Project`], [`discover`] and [`Renderer`].
+
+mod discover;
+mod files;
+mod layout;
+mod render;
+mod spec;
+pub mod trust;
+
+pub use discover::{KUSTOMIZATION_FILES, discover, kustomization_file};
+pub use files::Bounds;
+pub use layout::{Domain, Project, Variables, is_domain_name};
+pub use render::{Access, Chart, Gap, GapKind, Plugins, Rendered, Renderer, Target};
+pub use spec::Spec;
+
+use lockgate_common::{OrFail, Result};
+
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).or_fail(|| "the system gave no random bytes")?;
+    Ok(bytes)
+}

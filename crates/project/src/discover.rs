@@ -1,0 +1,136 @@
+//! Finds what can be rendered under a path.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use lockgate_common::{Located, text};
+use rayon::prelude::*;
+
+use crate::files::{Bounds, file_name};
+use crate::render::{self, Chart, Target};
+
+pub const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(crate) const CHART_FILE: &str = "Chart.yaml";
+/// What `build` writes.
+pub(crate) const ARTIFACTS_FILE: &str = "artifacts.yaml";
+pub(crate) const ARTIFACTS_FOLDER: &str = "artifacts";
+
+const NEVER_SOURCES: [&str; 7] =
+    [".git", ".bin", ".kubeconfig", ".kustomize", ".lok8s", ".secrets", "node_modules"];
+
+/// The kustomization file in `folder`.
+pub fn kustomization_file(folder: &Path) -> Option<PathBuf> {
+    KUSTOMIZATION_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+}
+
+impl Target {
+    /// What `path` itself is. `None` for a folder that is neither a kustomization nor a chart.
+    pub fn at(path: &Path) -> Option<Self> {
+        let name = file_name(path);
+        let is_marker = path.is_file() && (KUSTOMIZATION_FILES.contains(&name) || name == CHART_FILE);
+        let folder = if is_marker { path.parent()? } else { path };
+        if name != CHART_FILE && kustomization_file(folder).is_some() {
+            Some(Self::Kustomization(folder.to_owned()))
+        } else if folder.join(CHART_FILE).is_file() {
+            Some(Self::Chart(Chart::at(folder)))
+        } else {
+            path.is_file().then(|| Self::Manifest(path.to_owned()))
+        }
+    }
+}
+
+/// The kustomizations, charts and manifests at or under `path` that no other of them includes, in order.
+///
+/// What git ignores is left out, and links are not followed. Below the root, a path that is itself a
+/// kustomization, a chart or a file is the only answer.
+pub fn discover(bounds: &Bounds, path: &Path) -> Vec<Target> {
+    match Target::at(path) {
+        Some(Target::Kustomization(_)) if path == bounds.root() => {}
+        Some(target) => return vec![target],
+        None => {}
+    }
+    let files = source_files(path);
+    let folders_with = |names: &[&str]| -> BTreeSet<&Path> {
+        files
+            .iter()
+            .filter(|file| names.contains(&file_name(file)))
+            .filter_map(|file| file.parent())
+            .collect()
+    };
+    let (kustomizations, charts) = (folders_with(&KUSTOMIZATION_FILES), folders_with(&[CHART_FILE]));
+    let in_chart = |path: &Path| path.ancestors().skip(1).any(|folder| charts.contains(folder));
+    let in_templates = |path: &Path| {
+        path.ancestors()
+            .any(|step| file_name(step) == "templates" && step.parent().is_some_and(|up| charts.contains(up)))
+    };
+
+    let uses: Vec<_> = (kustomizations.par_iter().filter(|folder| !in_templates(folder)))
+        .map(|folder| (*folder, render::uses(bounds, folder)))
+        .collect();
+    let included: BTreeSet<&Path> =
+        uses.iter().flat_map(|(_, uses)| &uses.paths).map(PathBuf::as_path).collect();
+
+    let overlays = uses.iter().filter(|(folder, uses)| !uses.is_component && !included.contains(folder));
+    let mut targets: Vec<_> =
+        overlays.map(|(folder, _)| Target::Kustomization(folder.to_path_buf())).collect();
+    let alone = charts.iter().filter(|chart| !in_chart(chart) && !included.contains(**chart));
+    targets.extend(
+        alone.filter(|chart| !is_library(bounds, chart)).map(|chart| Target::Chart(Chart::at(chart))),
+    );
+    let loose = files.par_iter().filter(|file| !included.contains(file.as_path()) && !in_chart(file));
+    targets.par_extend(loose.filter(|file| is_manifest(bounds, file)).cloned().map(Target::Manifest));
+    targets
+}
+
+fn source_files(folder: &Path) -> Vec<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.hidden(false).ignore(false).git_global(false).require_git(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| !NEVER_SOURCES.contains(&file_name(entry.path())) && !is_output(entry.path()));
+    let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    files.map(ignore::DirEntry::into_path).collect()
+}
+
+/// Whether `build` wrote it. Elsewhere these names are the user's.
+fn is_output(path: &Path) -> bool {
+    let is_built = |folder: &Path| Target::at(folder).is_some();
+    match file_name(path) {
+        ARTIFACTS_FILE => path.parent().is_some_and(is_built),
+        ARTIFACTS_FOLDER => {
+            path.parent().is_some_and(is_built) || path.with_file_name(ARTIFACTS_FILE).is_file()
+        }
+        _ => false,
+    }
+}
+
+fn is_library(bounds: &Bounds, chart: &Path) -> bool {
+    let text = bounds.read_text(&chart.join(CHART_FILE)).ok().flatten().unwrap_or_default();
+    let document = lockgate_yaml::documents(&text).next().and_then(Result::ok);
+    document.is_some_and(|chart| chart.get("type").and_then(|kind| kind.text()) == Some("library"))
+}
+
+fn is_manifest(bounds: &Bounds, file: &Path) -> bool {
+    let name = file_name(file).to_lowercase();
+    let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| name.ends_with(extension));
+    if !is_yaml
+        || KUSTOMIZATION_FILES.contains(&name.as_str())
+        || Located::SPEC_FILES[1..].contains(&name.as_str())
+    {
+        return false;
+    }
+    let Ok(Some(bytes)) = bounds.read(file) else { return false };
+    let text = text::decode(&bytes);
+    if !text.contains("apiVersion") || !text.contains("kind") {
+        return false;
+    }
+    lockgate_yaml::documents(&text).any(|document| match document {
+        Ok(object) => {
+            let version = object.get("apiVersion").and_then(|version| version.text());
+            let is_object =
+                object.get("kind").is_some() && object.get("metadata").or(object.get("items")).is_some();
+            is_object
+                && version.is_some_and(|version| version != "builtin" && !version.contains("lok8s.dev/"))
+        }
+        // A broken manifest is worth a report. Another program's template is not one.
+        Err(_) => text.lines().any(|line| line.starts_with("apiVersion:")) && !text.contains("{{"),
+    })
+}
