@@ -1,13 +1,49 @@
 //! What a command says about itself, through `#[command(add = …)]` and `#[arg(add = …)]`.
 
+use std::fmt;
+
 use clap::builder::{ArgExt, CommandExt};
+use serde::{Deserialize, Serialize};
 
 /// How much authority a tool needs, least first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tier {
     Readonly,
     Mutating,
     Destructive,
+}
+
+impl Tier {
+    pub const ALL: [Self; 3] = [Self::Readonly, Self::Mutating, Self::Destructive];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Readonly => "readonly",
+            Self::Mutating => "mutating",
+            Self::Destructive => "destructive",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tier| tier.name() == name)
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A group of tools that `--toolsets` can choose.
+#[derive(Debug, Clone, Copy)]
+pub struct Toolset {
+    pub name: &'static str,
+    /// Its tools act on another system under the server's own identity, which remote callers would share.
+    pub uses_identity: bool,
+    /// All that its tools can change is disposable, so `--allow-write` opens them in every tier.
+    pub disposable: bool,
 }
 
 /// How a command is offered to agents. Every leaf command has one, or lies below a [`Tool::NEVER`].
@@ -56,6 +92,8 @@ pub enum Param {
     Never,
     /// Offered only by a server in the destructive tier.
     Destructive,
+    /// Optional at the command line, but a tool call must give it.
+    Required,
 }
 
 impl ArgExt for Param {}

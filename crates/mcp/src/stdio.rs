@@ -1,0 +1,85 @@
+//! The stdio transport.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use lockgate_common::{Error, OrFail, Result};
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Server, runtime};
+
+/// How long calls may go on once the input has ended, so that requests piped in are still answered.
+const LAST_CALLS: Duration = Duration::from_secs(2);
+
+impl Server {
+    /// Serves standard input and output until the input ends or a signal arrives.
+    pub fn serve_stdio(self) -> Result<()> {
+        runtime::block_on(async {
+            let termination = runtime::termination()?;
+            let (input, output) = rmcp::transport::io::stdio_pipes();
+            tokio::select! {
+                result = self.clone().serve_streams(input, output) => result,
+                () = termination => {
+                    self.stop().await;
+                    Ok(())
+                }
+            }
+        })
+    }
+
+    /// Serves one client until its input ends, and leaves no process behind.
+    pub async fn serve_streams(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
+        let ended = CancellationToken::new();
+        let service = match self.clone().serve((Watched { input, ended: ended.clone() }, output)).await {
+            Ok(service) => service,
+            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+            // Its own message would quote whatever was sent.
+            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
+                return Err(Error::new("the client did not begin with a request"));
+            }
+            Err(cause) => return Err(Error::new("cannot connect to the client").cause(cause)),
+        };
+        let stop_last_calls = async {
+            ended.cancelled().await;
+            tokio::time::sleep(LAST_CALLS).await;
+            self.stop().await;
+            std::future::pending().await
+        };
+        let result = tokio::select! {
+            result = service.waiting() => result,
+            never = stop_last_calls => never,
+        };
+        self.stop().await;
+        result.map(drop).or_fail(|| "the server failed")
+    }
+}
+
+/// Says when its input has ended, which rmcp keeps to itself.
+struct Watched<R> {
+    input: R,
+    ended: CancellationToken,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let room = buf.remaining();
+        let result = std::task::ready!(Pin::new(&mut self.input).poll_read(cx, buf));
+        if room > 0 && buf.remaining() == room {
+            self.ended.cancel();
+        }
+        Poll::Ready(result)
+    }
+}
