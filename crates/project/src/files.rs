@@ -144,6 +144,10 @@ pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+pub(crate) fn path_from_env(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 pub(crate) fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

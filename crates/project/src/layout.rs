@@ -46,11 +46,13 @@ impl Project {
 
     /// As [`current`](Self::current), for a command that cannot do without one.
     pub fn require(located: &Located) -> Result<Self> {
-        Self::current(located).ok_or_else(|| {
-            Error::new(format!("there is no project in {}", located.path().display()))
-                .cause("no clusters/<domain>/cluster.yaml was found")
-                .hint("run `lockgate init` to make one")
-        })
+        Self::current(located).ok_or_else(|| Self::missing(located))
+    }
+
+    pub(crate) fn missing(located: &Located) -> Error {
+        Error::new(format!("there is no project in {}", located.path().display()))
+            .cause("no clusters/<domain>/cluster.yaml was found")
+            .hint("run `lockgate init` to make one")
     }
 
     fn above(located: &Located, start: &Path) -> Option<Self> {

@@ -2,15 +2,21 @@
 //!
 //! Start at [`Project`], [`discover`] and [`Renderer`].
 
+pub mod build;
 mod discover;
+pub mod doctor;
 mod files;
+mod gitignore;
+mod init;
 mod layout;
 mod render;
+pub mod secrets;
 mod spec;
 pub mod trust;
 
 pub use discover::{KUSTOMIZATION_FILES, discover, kustomization_file};
 pub use files::Bounds;
+pub use init::{Initialized, init};
 pub use layout::{Domain, Project, Variables, is_domain_name};
 pub use render::{Access, Chart, Gap, GapKind, Plugins, Rendered, Renderer, Target};
 pub use spec::Spec;

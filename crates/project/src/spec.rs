@@ -20,6 +20,8 @@ pub struct Spec {
     pub kubernetes_version: Option<String>,
     /// Whether `build` also writes a file per object.
     pub split: bool,
+    /// Whether `spec.gitops.provider` is set.
+    pub gitops: bool,
     /// `spec.gitops.age`: to whom the Secrets of a split build are encrypted.
     pub recipients: Vec<String>,
 }
@@ -51,8 +53,9 @@ impl Spec {
         let field = |path: &[&str]| document.at(path).filter(|node| !node.is_null());
         let string = |path: &[&str]| field(path)?.text().filter(|text| !text.is_empty()).map(str::to_owned);
         let artifacts = ["spec", "build", "artifacts"];
+        let gitops = string(&["spec", "gitops", "provider"]).is_some();
         let split = match string(&artifacts).map(|mode| mode.to_lowercase()).as_deref() {
-            None => string(&["spec", "gitops", "provider"]).is_some(),
+            None => gitops,
             Some("split") => true,
             Some("single") => false,
             Some(_) => {
@@ -72,6 +75,7 @@ impl Spec {
             context: string(&["spec", "context"]),
             kubernetes_version: string(&["spec", "kubernetes", "version"]),
             split,
+            gitops,
             recipients: field(&["spec", "gitops", "age"]).map(comma_separated).unwrap_or_default(),
         };
         if spec.is("Deploy") {

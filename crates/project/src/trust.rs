@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::files::{Bounds, children, normalize, parse_yaml};
 use crate::render::Snapshot;
+use crate::secrets::Rules;
 use crate::{Domain, Project, Target};
 
 const VERSION: u32 = 1;
@@ -297,8 +298,12 @@ pub fn toolchain(home: &Home, located: &Located, other_roots: &[PathBuf]) -> Res
         .trusting(base(located).join(".bin"), move |path| trust.admits_program(path)))
 }
 
-/// The programs in `folder` and, to the depth of a kustomize plugin, below it.
-pub(crate) fn programs_in(bounds: &Bounds, folder: &Path, depth: usize) -> Vec<Item> {
+/// What plugins can reach by name: `.bin`, and `.kustomize/GROUP/VERSION/KIND`.
+pub(crate) fn own_programs(bounds: &Bounds, base: &Path) -> Vec<Item> {
+    [programs_in(bounds, &base.join(".bin"), 0), programs_in(bounds, &base.join(".kustomize"), 3)].concat()
+}
+
+fn programs_in(bounds: &Bounds, folder: &Path, depth: usize) -> Vec<Item> {
     let found = children(folder).into_iter().flat_map(|path| match path.is_dir() {
         true if depth > 0 => programs_in(bounds, &path, depth - 1),
         // kustomize loads a Go plugin whatever its mode.
@@ -313,7 +318,7 @@ pub(crate) fn programs_in(bounds: &Bounds, folder: &Path, depth: usize) -> Vec<I
 /// Everything in `located` that needs approval, approved or not.
 pub fn items(home: &Home, located: &Located) -> Result<Vec<Item>> {
     let bounds = Bounds::new(&located.root);
-    let mut items = programs_in(&bounds, &base(located).join(".kustomize"), 3);
+    let mut items = own_programs(&bounds, &base(located));
     items.extend(
         toolchain(home, located, &[])?.project_folders().flat_map(|folder| programs_in(&bounds, folder, 0)),
     );
@@ -333,7 +338,7 @@ pub fn items(home: &Home, located: &Located) -> Result<Vec<Item>> {
         }
         items.extend(kubeconfigs.iter().filter_map(|file| Item::exec(&bounds, file)));
     }
-    //RECIPIENTS
+    items.extend(Rules::load(&bounds, &base(located)).ok().flatten().map(|rules| rules.item()));
     targets.retain(|target| matches!(target, Target::Kustomization(_)));
     items.extend(targets.iter().flat_map(|target| Item::plugins(&bounds, target)));
     items.sort_by_key(Item::id);

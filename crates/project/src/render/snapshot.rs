@@ -35,7 +35,7 @@ pub(crate) struct Snapshot<'a> {
     pub(crate) gaps: Vec<Gap>,
     /// Why there is nothing to render.
     pub(super) fatal: Option<Gap>,
-    pub(super) uses_helm: bool,
+    pub(crate) uses_helm: bool,
     pub(super) fetches: bool,
     /// The same files may render differently next time.
     pub(super) volatile: bool,

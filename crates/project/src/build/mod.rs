@@ -1,0 +1,240 @@
+//! Renders a domain or a path, and writes the result beside its source.
+
+mod split;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use lockgate_common::{Error, Located, Result};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::discover::{ARTIFACTS_FILE, discover};
+use crate::files::path_from_env;
+use crate::secrets::Store;
+use crate::trust::{self, Item, Trust};
+use crate::{Access, Chart, Domain, Plugins, Project, Rendered, Renderer, Spec, Target, gitignore};
+pub use split::Split;
+
+/// What to render.
+pub struct Source {
+    pub targets: Vec<Target>,
+    /// Where its artifacts go.
+    pub folder: PathBuf,
+    pub domain: Option<(Project, Domain)>,
+    spec: Spec,
+    /// The folder that holds `.bin`, `.kustomize` and `.sops.yaml`.
+    base: PathBuf,
+}
+
+impl Source {
+    /// What `located` selects: a domain, a kustomization, a chart, a manifest or a folder of them.
+    /// A whole project stands for its active domain.
+    pub fn select(
+        renderer: Renderer,
+        located: &Located,
+        is_path_given: bool,
+        domain: Option<&str>,
+    ) -> Result<Self> {
+        let project = if is_path_given { Project::enclosing(located) } else { Project::current(located) };
+        let here = std::env::current_dir().and_then(|here| here.canonicalize()).ok();
+        let here = here.filter(|here| !is_path_given && here.starts_with(located.path()));
+        let path = here.filter(|here| Target::at(here).is_some()).unwrap_or_else(|| located.path());
+        let target = Target::at(&path);
+        let domain = match project {
+            Some(project)
+                if !is_path_given || project.root == path && (target.is_none() || domain.is_some()) =>
+            {
+                Some((project.active(domain)?, project))
+            }
+            _ if domain.is_some() && is_path_given => {
+                return Err(Error::new("a path and --domain both say what to build").hint("give one of them"));
+            }
+            _ if domain.is_some() => return Err(Project::missing(located)),
+            Some(project) => {
+                let folder = target.as_ref().map_or(path.as_path(), Target::path);
+                project
+                    .domains()
+                    .into_iter()
+                    .find(|domain| domain.folder == folder)
+                    .map(|domain| (domain, project))
+            }
+            None => None,
+        };
+        let base = trust::base(located);
+        if let Some((domain, project)) = domain {
+            let spec = if domain.spec_file.is_some() { project.spec(&domain)? } else { Spec::default() };
+            let (targets, folder) = (vec![domain.target()], domain.folder.clone());
+            return Ok(Self { targets, folder, domain: Some((project, domain)), spec, base });
+        }
+        let folder = if path.is_dir() { path.clone() } else { path.parent().unwrap_or(&path).to_owned() };
+        let mut targets = target.map_or_else(|| discover(renderer.bounds, &path), |target| vec![target]);
+        if path.is_dir() {
+            targets.retain(|target| target.path() != folder.join(ARTIFACTS_FILE));
+        }
+        if targets.is_empty() {
+            return Err(Error::new(format!("there is nothing to build in {}", path.display()))
+                .hint("give the path of a kustomization, a chart or a manifest, or run `lockgate init`"));
+        }
+        Ok(Self { targets, folder, domain: None, spec: Spec::default(), base })
+    }
+
+    /// The chart that it is, for giving it values.
+    pub fn chart(&mut self) -> Result<&mut Chart> {
+        match self.targets.as_mut_slice() {
+            [Target::Chart(chart)] => Ok(chart),
+            _ => Err(Error::new("values, a release and a namespace are for a Helm chart, and this is none")
+                .hint("in a kustomization, set them under `helmCharts`")),
+        }
+    }
+
+    /// Whether its spec asks for a file per object.
+    pub fn is_split(&self) -> bool {
+        self.spec.split
+    }
+}
+
+/// How much a build may do.
+#[derive(Clone, Copy)]
+pub struct Builder<'a> {
+    pub renderer: Renderer<'a>,
+    pub allow_network: bool,
+    pub allow_plugins: bool,
+    /// In a tool call: the approvals, without which plugins and recipients do not count.
+    pub trust: Option<&'a Trust>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Built {
+    pub domain: Option<String>,
+    /// From the repository's root.
+    pub file: String,
+    pub objects: usize,
+    /// Whether the file differs from what it was.
+    pub changed: bool,
+    pub cached: bool,
+    pub split: Option<Split>,
+}
+
+impl Builder<'_> {
+    /// Renders all of `source`, or fails. It writes nothing in the project, though a plugin may.
+    pub fn render(&self, source: &Source) -> Result<Rendered> {
+        let approve = |target: &Target| self.approve_plugins(source, target);
+        let plugins = self.allow_plugins.then(|| self.plugins(source, &approve)).transpose()?;
+        let without = if self.allow_network { Access::Network } else { Access::Offline };
+        let access = plugins.as_ref().map_or(without, Access::Plugins);
+        let parts: Vec<_> =
+            source.targets.par_iter().map(|target| self.renderer.render(target, access)).collect();
+        let mut whole = Rendered { cached: true, ..Rendered::default() };
+        for part in parts {
+            let part = part?;
+            if !whole.yaml.is_empty() {
+                whole.yaml.push_str(if whole.yaml.ends_with('\n') { "---\n" } else { "\n---\n" });
+            }
+            whole.yaml.push_str(&part.yaml);
+            whole.cached &= part.cached;
+            whole.inputs.extend(part.inputs);
+        }
+        if let Some((project, domain)) = &source.domain
+            && let std::borrow::Cow::Owned(substituted) = project.variables(domain).substitute(&whole.yaml)
+        {
+            whole.yaml = substituted;
+        }
+        Ok(whole)
+    }
+
+    /// Writes `artifacts.yaml`, and with `split` a file per object. Only `force` writes an empty render over a full one.
+    pub fn build(&self, source: &Source, split: bool, force: bool) -> Result<Built> {
+        let (bounds, path) = (self.renderer.bounds, source.folder.join(ARTIFACTS_FILE));
+        let file = bounds.name(&path);
+        let rendered = self.render(source)?;
+        if rendered.inputs.contains(&path) {
+            return Err(Error::new(format!("{file} is an input of this build, and would be overwritten"))
+                .hint("rename it, or use --stdout"));
+        }
+        // A link there is replaced, so what it leads to is of no interest.
+        let is_file = path.symlink_metadata().is_ok_and(|old| old.is_file());
+        let old = is_file.then(|| std::fs::read(&path).ok()).flatten();
+        let objects = split::count(&rendered.yaml);
+        let was_full = old.as_ref().is_some_and(|old| split::count(&String::from_utf8_lossy(old)) > 0);
+        if objects == 0 && !force && (was_full || split && !split::owned_files(bounds, source).is_empty()) {
+            return Err(Error::new(format!("the render is empty, so {file} was left as it is"))
+                .hint("check `resources`, or add --force if nothing is meant to be left"));
+        }
+        let plan = split.then(|| split::plan(self, source, &rendered)).transpose()?;
+        gitignore::cover(bounds, &path)?;
+        if let [Target::Chart(_)] = source.targets.as_slice() {
+            // Or `helm package` would publish it.
+            gitignore::append(
+                bounds,
+                &source.folder.join(".helmignore"),
+                &["/artifacts.yaml", "/artifacts/"],
+            )?;
+        }
+        let changed = old.as_deref() != Some(rendered.yaml.as_bytes());
+        if changed || !is_private(&path) {
+            bounds.write_private(&path, rendered.yaml.as_bytes())?;
+        }
+        let split = plan.map(|plan| plan.write(bounds)).transpose()?;
+        let domain = source.domain.as_ref().map(|(_, domain)| domain.name.clone());
+        Ok(Built { domain, file, objects, changed, cached: rendered.cached, split })
+    }
+
+    /// The environment that lok8s gives its plugins.
+    fn plugins<'a>(
+        &self,
+        source: &Source,
+        approve: &'a (dyn Fn(&Target) -> Result<()> + Sync),
+    ) -> Result<Plugins<'a>> {
+        let inherited = match self.trust {
+            Some(_) => self.renderer.toolchain.search_path(),
+            None => std::env::var_os("PATH").unwrap_or_default(),
+        };
+        let path = std::env::join_paths(
+            [source.base.join(".bin")].into_iter().chain(std::env::split_paths(&inherited)),
+        );
+        let mut environment: Vec<(_, OsString)> = vec![
+            ("PATH", path.unwrap_or(inherited)),
+            ("PATH_BASE", source.base.clone().into()),
+            ("KHELM_TRUST_ANY_REPO", "true".into()),
+        ];
+        let own = Some(source.base.join(".kustomize")).filter(|own| own.is_dir());
+        environment.extend(
+            own.or(path_from_env("KUSTOMIZE_PLUGIN_HOME")).map(|home| ("KUSTOMIZE_PLUGIN_HOME", home.into())),
+        );
+        let mut store = None;
+        if let Some((project, domain)) = &source.domain {
+            let found = Store::of(project, domain)?;
+            // A generator may store what it makes there.
+            if found.folder.is_dir() {
+                found.prepare()?;
+            }
+            environment.push(("PATH_SECRETS", found.folder.clone().into()));
+            environment.extend(
+                project
+                    .kubeconfig(domain)
+                    .ok()
+                    .flatten()
+                    .filter(|_| self.trust.is_none())
+                    .map(|file| ("KUBECONFIG", file.into())),
+            );
+            store = Some(found.folder);
+        }
+        Ok(Plugins { environment, store, approve })
+    }
+
+    fn approve_plugins(&self, source: &Source, target: &Target) -> Result<()> {
+        let Some(trust) = self.trust else { return Ok(()) };
+        let bounds = self.renderer.bounds;
+        let items =
+            Item::plugins(bounds, target).into_iter().chain(trust::own_programs(bounds, &source.base));
+        items.into_iter().try_for_each(|item| trust.require(&item))
+    }
+}
+
+fn is_private(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o777 == 0o600);
+    #[cfg(not(unix))]
+    path.is_file()
+}

@@ -1,0 +1,65 @@
+use lockgate_common::{Error, Result};
+use serde::Serialize;
+
+/// One key of one Secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Name {
+    pub name: String,
+    pub namespace: String,
+    pub key: String,
+}
+
+impl Name {
+    pub const DEFAULT_NAMESPACE: &str = "default";
+
+    /// From `KEY` and a name, from `NAME/KEY`, or from `NAME/NAMESPACE/KEY`.
+    pub fn parse(key: &str, name: Option<&str>, namespace: Option<&str>) -> Result<Self> {
+        let given = namespace.unwrap_or(Self::DEFAULT_NAMESPACE);
+        let (name, namespace, key) = match (name, namespace, key.split('/').collect::<Vec<_>>().as_slice()) {
+            (Some(name), _, &[key]) | (None, _, &[name, key]) => (name, given, key),
+            (None, None, &[name, namespace, key]) => (name, namespace, key),
+            _ => {
+                return Err(
+                    Error::new("say which key of which Secret").hint("give `--name NAME KEY`, or `NAME/KEY`")
+                );
+            }
+        };
+        for (what, label) in [("name", name), ("namespace", namespace)] {
+            let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+            if !(1..=63).contains(&label.len())
+                || !label.chars().all(is_allowed)
+                || label.trim_matches('-') != label
+            {
+                return Err(Error::new(format!("`{label}` cannot be a stored Secret's {what}"))
+                    .hint("use up to 63 lower-case letters, digits and inner `-`; a dot would make its file's name ambiguous"));
+            }
+        }
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let parsed = Self { name: name.into(), namespace: namespace.into(), key: key.into() };
+        if !(1..=100).contains(&key.len())
+            || !key.chars().all(is_allowed)
+            || key.contains("..")
+            || !is_value(&parsed.file_name())
+        {
+            return Err(Error::new("that cannot be a stored Secret's key").hint(
+                "use up to 100 letters, digits, `-`, `_` and `.`, and do not end in `.enc` or `.sha`",
+            ));
+        }
+        Ok(parsed)
+    }
+
+    pub(super) fn from_file_name(file: &str) -> Option<Self> {
+        let mut parts =
+            file.strip_prefix("Secret.").filter(|_| is_value(file))?.splitn(3, '.').map(str::to_owned);
+        Some(Self { name: parts.next()?, namespace: parts.next()?, key: parts.next()? })
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("Secret.{}.{}.{}", self.name, self.namespace, self.key)
+    }
+}
+
+/// Beside a value lie its encrypted twin and lok8s's pin of a shell generator.
+fn is_value(file: &str) -> bool {
+    !file.ends_with(".enc") && !file.ends_with(".sha")
+}

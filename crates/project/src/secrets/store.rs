@@ -1,0 +1,161 @@
+//! A folder of values, each beside its encrypted twin.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use lockgate_common::{Error, Home, Result};
+use lockgate_toolchain::Toolchain;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Ledger, Name, Sops};
+use crate::files::{Bounds, children, file_name, path_from_env};
+use crate::{Domain, Project};
+
+/// Kubernetes' limit for a whole Secret.
+pub const MAX_VALUE_BYTES: usize = 1 << 20;
+const IGNORE_RULES: [&str; 3] = ["*", "!.gitignore", "!Secret.*.enc"];
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub folder: PathBuf,
+    pub(super) project: Project,
+    pub(super) bounds: Bounds,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// Its twin holds the same value.
+    Encrypted,
+    /// It has no twin.
+    Plaintext,
+    /// Its twin holds another value.
+    Stale,
+    /// There is only the twin.
+    NeedsDecrypt,
+    /// Both exist, and there is no key or no sops to compare them with.
+    Unverified,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Entry {
+    /// The plaintext, from the repository's root.
+    pub file: String,
+    #[serde(flatten)]
+    pub name: Name,
+    pub state: State,
+    /// The twin differs, or may, and was not made from what was stored here: by a pull, say.
+    pub changed_elsewhere: bool,
+}
+
+/// An entry with its content.
+pub(super) struct Slot {
+    pub entry: Entry,
+    pub path: PathBuf,
+    pub value: Option<Vec<u8>>,
+    pub sealed: Option<Vec<u8>>,
+}
+
+pub(super) fn twin(path: &Path) -> PathBuf {
+    path.with_added_extension("enc")
+}
+
+impl Store {
+    /// The domain's own store; or lok8s's flat one, as long as no domain has its own.
+    pub fn of(project: &Project, domain: &Domain) -> Result<Self> {
+        let own = |domain: &Domain| domain.folder.join("secrets");
+        let mut store =
+            Self { folder: own(domain), project: project.clone(), bounds: project.bounds.clone() };
+        if !project.domains().iter().any(|domain| own(domain).is_dir()) {
+            match path_from_env("PATH_SECRETS").and_then(|folder| folder.canonicalize().ok()) {
+                // The environment is the owner's, so it may name a folder outside the project.
+                Some(folder) => {
+                    (store.bounds, store.folder) = (store.bounds.and(vec![folder.clone()]), folder)
+                }
+                None if project.root.join(".secrets").is_dir() => {
+                    store.folder = project.root.join(".secrets")
+                }
+                None => {}
+            }
+        }
+        if store.folder.exists() && store.bounds.resolve(&store.folder).is_err() {
+            return Err(store.bounds.outside(&store.folder));
+        }
+        Ok(store)
+    }
+
+    /// From the repository's root.
+    pub fn name(&self) -> String {
+        self.bounds.name(&self.folder)
+    }
+
+    /// Creates the folder, with rules that keep its plaintext from git.
+    pub fn prepare(&self) -> Result<bool> {
+        crate::gitignore::append(&self.bounds, &self.folder.join(".gitignore"), &IGNORE_RULES)
+    }
+
+    /// Every entry, compared by content. It writes nothing in the project.
+    pub fn list(&self, home: &Home, toolchain: &Toolchain) -> Result<Vec<Entry>> {
+        let names = self.names();
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let slots = self.slots(names, &Ledger::open(home)?, Sops::if_installed(toolchain).as_ref())?;
+        Ok(slots.into_iter().map(|slot| slot.entry).collect())
+    }
+
+    pub(super) fn names(&self) -> Vec<Name> {
+        let files = children(&self.folder);
+        let files = files.iter().filter(|file| file.is_file()).map(|file| file_name(file));
+        let values: BTreeSet<_> = files.map(|file| file.strip_suffix(".enc").unwrap_or(file)).collect();
+        values.into_iter().filter_map(Name::from_file_name).collect()
+    }
+
+    /// The entries whose file name has each of `words`, in any letter case. All of them, for no words.
+    pub(super) fn matching(&self, words: &[String]) -> Result<Vec<Name>> {
+        let parts: Vec<_> = words.iter().flat_map(|word| word.split('/')).map(str::to_lowercase).collect();
+        let mut names = self.names();
+        names.retain(|name| parts.iter().all(|part| name.file_name().to_lowercase().contains(part)));
+        let is_exact = |name: &Name| {
+            let whole =
+                [&name.name, &name.namespace, &name.key, &name.file_name()].map(|part| part.to_lowercase());
+            parts.iter().all(|part| whole.contains(part))
+        };
+        // Otherwise `key` could not be named beside `key2`.
+        if names.iter().any(is_exact) {
+            names.retain(is_exact);
+        }
+        if names.is_empty() && !words.is_empty() {
+            return Err(Error::new(format!("nothing in {} matches `{}`", self.name(), words.join(" ")))
+                .hint("run `lockgate secrets list`"));
+        }
+        Ok(names)
+    }
+
+    pub(super) fn slots(&self, names: Vec<Name>, ledger: &Ledger, sops: Option<&Sops>) -> Result<Vec<Slot>> {
+        names.into_par_iter().map(|name| self.slot(name, ledger, sops)).collect()
+    }
+
+    pub(super) fn slot(&self, name: Name, ledger: &Ledger, sops: Option<&Sops>) -> Result<Slot> {
+        let path = self.folder.join(name.file_name());
+        let (value, sealed) = (self.bounds.read(&path)?, self.bounds.read(&twin(&path))?);
+        let file = self.bounds.name(&path);
+        let (state, changed_elsewhere) = match (&value, &sealed) {
+            (_, None) => (State::Plaintext, false),
+            (None, Some(_)) => (State::NeedsDecrypt, false),
+            (Some(value), Some(sealed)) => match ledger.compare(&path, value, sealed) {
+                known if known.sealed => (if known.value { State::Encrypted } else { State::Stale }, false),
+                _ => match sops.and_then(|sops| sops.decrypt_bytes(&file, sealed).ok()) {
+                    None => (State::Unverified, true),
+                    Some(held) if held != *value => (State::Stale, true),
+                    Some(_) => {
+                        ledger.note(&path, value, sealed);
+                        (State::Encrypted, false)
+                    }
+                },
+            },
+        };
+        Ok(Slot { entry: Entry { file, name, state, changed_elsewhere }, path, value, sealed })
+    }
+}
