@@ -1,0 +1,76 @@
+//! The repository as a whole, as one gate sees it.
+
+use lockgate_common::text;
+use serde::Deserialize;
+
+use crate::config::Options;
+use crate::scan::Scanned;
+use crate::tree::{Content, Entry, Tree};
+
+pub(crate) struct Repo<'a> {
+    pub tree: &'a Tree,
+    pub options: &'a Options,
+    pub(crate) gate_id: &'static str,
+    /// For each entry of the tree. Empty when only a fix is wanted.
+    pub(crate) scanned: &'a [Option<&'a Scanned>],
+}
+
+/// What a path leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Target {
+    File,
+    Folder,
+    /// It is or lies in a link, a submodule or something unreadable, so it may well exist.
+    Unknown,
+    Missing,
+}
+
+impl<'a> Repo<'a> {
+    /// In path order. Excluded files are among them: hits in those are dropped afterwards.
+    pub fn files(&self) -> &'a [Entry] {
+        &self.tree.entries
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.tree.find(path).is_some()
+    }
+
+    /// `path` is from the root, with no `.`, `..` or final `/`. Letter case counts.
+    pub fn target(&self, path: &str) -> Target {
+        let is_opaque = |entry: &Entry| matches!(entry.content, Content::Opaque { .. });
+        match self.tree.find(path) {
+            Some(entry) if is_opaque(entry) => Target::Unknown,
+            Some(_) => Target::File,
+            None if !self.tree.under(path).is_empty() => Target::Folder,
+            None if path
+                .match_indices('/')
+                .any(|(end, _)| self.tree.find(&path[..end]).is_some_and(is_opaque)) =>
+            {
+                Target::Unknown
+            }
+            None => Target::Missing,
+        }
+    }
+
+    /// Reads the file on every run, so it is for a few small ones.
+    pub fn text(&self, path: &str) -> Option<String> {
+        self.tree.bytes(path).map(|bytes| text::decode(&bytes).into_owned())
+    }
+
+    /// Null if the file is missing or broken, which is another gate's business.
+    pub fn json(&self, path: &str) -> serde_json::Value {
+        self.text(path).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    pub fn package_json(&self) -> serde_json::Value {
+        self.json("package.json")
+    }
+
+    /// What this gate remembered of each file, in path order. `T` may borrow its strings.
+    pub fn facts<T: Deserialize<'a>>(&self) -> impl Iterator<Item = (&'a str, T)> {
+        self.files().iter().zip(self.scanned).filter_map(|(entry, scanned)| {
+            let (_, facts) = (*scanned)?.facts.iter().find(|(gate_id, _)| gate_id == self.gate_id)?;
+            Some((entry.path.as_str(), postcard::from_bytes(facts).ok()?))
+        })
+    }
+}

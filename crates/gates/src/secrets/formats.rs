@@ -1,0 +1,157 @@
+//! Credentials that their own shape gives away.
+
+use lockgate_findings::Rule;
+
+pub(super) struct Format {
+    pub rule: Rule,
+    pub literals: &'static [&'static str],
+    /// Matches what follows a prefix, or the whole credential if its literal lies inside it. ASCII only.
+    pub pattern: &'static str,
+    pub is_prefixed: bool,
+}
+
+const fn prefixed(
+    id: &'static str,
+    title: &'static str,
+    literals: &'static [&'static str],
+    pattern: &'static str,
+) -> Format {
+    Format { rule: super::rule(id, title), literals, pattern, is_prefixed: true }
+}
+
+const fn holding(
+    id: &'static str,
+    title: &'static str,
+    literals: &'static [&'static str],
+    pattern: &'static str,
+) -> Format {
+    Format { is_prefixed: false, ..prefixed(id, title, literals, pattern) }
+}
+
+#[rustfmt::skip]
+pub(super) const FORMATS: &[Format] = &[
+    // Source hosts and CI
+    prefixed("github_pat_classic", "GitHub personal access token", &["ghp_"], "[A-Za-z0-9]{36,251}"),
+    prefixed("github_pat_fg", "GitHub fine-grained token", &["github_pat_"], r"\w{70,244}"),
+    prefixed("github_oauth_token", "GitHub OAuth token", &["gho_"], "[A-Za-z0-9]{36,251}"),
+    prefixed("github_app_token", "GitHub App token", &["ghu_", "ghs_"], "[A-Za-z0-9]{36,251}"),
+    prefixed("github_refresh_token", "GitHub refresh token", &["ghr_"], "[A-Za-z0-9]{36,251}"),
+    prefixed("gitlab_pat", "GitLab access token", &["glpat-"], r"[\w-]{20,}(\.\w{2}\.\w{9}|\.\w{9})?"),
+    prefixed("gitlab_deploy_token", "GitLab deploy token", &["gldt-"], r"[\w-]{20,}"),
+    prefixed("gitlab_runner_token", "GitLab runner token", &["glrt-", "glrtr-", "GR1348941"], r"[\w-]{20,}(\.\w{2}\.\w{9}|\.\w{9})?"),
+    prefixed("gitlab_trigger_token", "GitLab pipeline trigger token", &["glptt-"], r"[\w-]{20,}"),
+    prefixed("gitlab_oauth_secret", "GitLab OAuth application secret", &["gloas-"], r"[\w-]{64}"),
+    prefixed("gitlab_agent_token", "GitLab agent token for Kubernetes", &["glagent-"], r"[\w-]{50,}"),
+    prefixed("gitlab_service_token", "GitLab job, feed, mail or SCIM token", &["glcbt-", "glft-", "glimt-", "glsoat-", "glffct-"], r"[\w-]{20,}"),
+    prefixed("atlassian_token", "Atlassian API token", &["ATATT3", "ATCTT3"], r"[\w=-]{100,}"),
+    prefixed("bitbucket_app_password", "Bitbucket app password", &["ATBB"], "[A-Za-z0-9]{24}[0-9A-F]{8}"),
+    holding("azure_devops_pat", "Azure DevOps access token", &["AZDO"], "[A-Za-z0-9]{75,76}AZDO[A-Za-z0-9]{4,5}"),
+    prefixed("circleci_token", "CircleCI token", &["CCIPAT_", "CCIPRJ_"], "[A-Za-z0-9]{20,24}_[0-9a-f]{40}"),
+    prefixed("buildkite_token", "Buildkite API token", &["bkua_"], "[a-z0-9]{40,}"),
+    prefixed("sourcegraph_token", "Sourcegraph token", &["sgp_"], "([0-9a-f]{16}_|local_)?[0-9a-f]{40}"),
+    prefixed("sonarqube_token", "SonarQube token", &["squ_", "sqp_", "sqa_"], "[0-9a-f]{40}"),
+    // Package registries
+    prefixed("npm_token", "npm access token", &["npm_"], "[A-Za-z0-9]{36}"),
+    prefixed("pypi_token", "PyPI token", &["pypi-"], r"AgE[\w-]{50,}"),
+    prefixed("rubygems_key", "RubyGems API key", &["rubygems_"], "[0-9a-f]{48}"),
+    prefixed("nuget_key", "NuGet API key", &["oy2"], "[a-z0-9]{43}"),
+    prefixed("crates_io_token", "crates.io token", &["cio"], "[A-Za-z0-9]{32}"),
+    prefixed("clojars_token", "Clojars token", &["CLOJARS_"], "[a-z0-9]{60}"),
+    prefixed("docker_hub_token", "Docker Hub token", &["dckr_pat_", "dckr_oat_"], r"[\w-]{27,36}"),
+    prefixed("jfrog_token", "JFrog API key or reference token", &["AKCp", "cmVmdGtu"], "[A-Za-z0-9]{56,69}"),
+    // Clouds and hosting
+    prefixed("aws_access_key", "AWS access key id", &["AKIA", "ASIA", "ABIA", "ACCA"], "[A-Z0-9]{16}"),
+    prefixed("aws_bedrock_key", "Amazon Bedrock API key", &["ABSKQmVk", "bedrock-api-key-"], "[A-Za-z0-9+/]{100,}={0,2}"),
+    prefixed("google_api_key", "Google API key", &["AIza"], r"[\w-]{35}"),
+    prefixed("google_oauth_secret", "Google OAuth client secret", &["GOCSPX-"], r"[\w-]{28}"),
+    prefixed("google_access_token", "Google OAuth access token", &["ya29."], r"(c\.)?[\w-]{60,}"),
+    prefixed("google_refresh_token", "Google OAuth refresh token", &["1//0"], r"[\w-]{60,}"),
+    prefixed("azure_storage_key", "Azure storage account key", &["AccountKey="], "[A-Za-z0-9+/]{86}=="),
+    prefixed("azure_shared_access_key", "Azure shared access key", &["SharedAccessKey="], "[A-Za-z0-9+/]{43}="),
+    holding("azure_client_secret", "Microsoft Entra client secret", &["7Q~", "8Q~"], r"[\w.~-]{3}[78]Q~[\w.~-]{31,34}"),
+    holding("azure_service_key", "Azure service key", &["JQQJ99"], "[A-Za-z0-9]{52}JQQJ99[A-Za-z0-9]{26}"),
+    prefixed("alibaba_access_key", "Alibaba Cloud access key id", &["LTAI"], "[A-Za-z0-9]{20}"),
+    prefixed("tencent_secret_id", "Tencent Cloud secret id", &["AKID"], "[A-Za-z0-9]{32}"),
+    prefixed("yandex_api_key", "Yandex Cloud API key", &["AQVN"], r"[\w-]{35,38}"),
+    prefixed("digitalocean_token", "DigitalOcean token", &["dop_v1_", "doo_v1_", "dor_v1_"], "[0-9a-f]{64}"),
+    prefixed("cloudflare_token", "Cloudflare API token or key", &["cfut_", "cfat_", "cfk_"], "[A-Za-z0-9]{40,48}"),
+    prefixed("cloudflare_origin_ca_key", "Cloudflare Origin CA key", &["v1.0-"], "[0-9a-f]{24}-[0-9a-f]{146}"),
+    prefixed("heroku_token", "Heroku token", &["HRKU-"], r"[\w-]{36,60}"),
+    prefixed("fly_token", "Fly.io token", &["fm2_", "fo1_"], r"[\w+/-]{43,}={0,2}"),
+    prefixed("netlify_token", "Netlify token", &["nfp_", "nfc_", "nfo_", "nfu_", "nfb_"], "[A-Za-z0-9]{36}"),
+    prefixed("vercel_token", "Vercel token", &["vcp_", "vci_", "vca_", "vcr_", "vck_"], "[A-Za-z0-9]{50,60}"),
+    prefixed("render_key", "Render API key", &["rnd_"], "[A-Za-z0-9]{28}"),
+    prefixed("openshift_token", "OpenShift OAuth token", &["sha256~"], r"[\w-]{43}"),
+    prefixed("tailscale_key", "Tailscale key", &["tskey-"], "(auth|api|client|scim|webhook)-[A-Za-z0-9]{8,}-[A-Za-z0-9]{20,}"),
+    // Secret stores and infrastructure
+    prefixed("age_identity", "age identity", &["AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1"], "[02-9AC-HJ-NP-Z]{58}"),
+    prefixed("vault_token", "Vault token", &["hvs.", "hvb.", "hvr."], r"[\w-]{24,}"),
+    holding("terraform_token", "HCP Terraform token", &[".atlasv1."], r"[A-Za-z0-9]{14}\.atlasv1\.[\w-]{60,70}"),
+    prefixed("pulumi_token", "Pulumi token", &["pul-"], "[0-9a-f]{40}"),
+    prefixed("doppler_token", "Doppler token", &["dp.pt.", "dp.st.", "dp.sa.", "dp.ct.", "dp.scim.", "dp.audit."], r"([a-z0-9_-]{2,35}\.)?[A-Za-z0-9]{40,44}"),
+    prefixed("onepassword_service_token", "1Password service account token", &["ops_eyJ"], r"[\w+/-]{200,}={0,2}"),
+    prefixed("onepassword_secret_key", "1Password secret key", &["A3-"], "[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(-[A-Z0-9]{5}){3}"),
+    // Models
+    prefixed("openai_key", "OpenAI API key", &["sk-"], r"(proj|svcacct|admin|None)-[\w-]{40,}|[A-Za-z0-9]{48}"),
+    prefixed("anthropic_key", "Anthropic API key", &["sk-ant-"], r"[\w-]{40,}"),
+    prefixed("openrouter_key", "OpenRouter key", &["sk-or-v1-"], "[0-9a-f]{64}"),
+    prefixed("hugging_face_token", "Hugging Face token", &["hf_", "api_org_"], "[A-Za-z0-9]{34,40}"),
+    prefixed("groq_key", "Groq API key", &["gsk_"], "[A-Za-z0-9]{52}"),
+    prefixed("xai_key", "xAI API key", &["xai-"], "[A-Za-z0-9]{80}"),
+    prefixed("perplexity_key", "Perplexity API key", &["pplx-"], "[A-Za-z0-9]{48}"),
+    prefixed("replicate_token", "Replicate token", &["r8_"], "[A-Za-z0-9]{37}"),
+    prefixed("nvidia_key", "NVIDIA API key", &["nvapi-"], r"[\w-]{64}"),
+    prefixed("cerebras_key", "Cerebras API key", &["csk-"], "[a-z0-9]{48}"),
+    prefixed("pinecone_key", "Pinecone API key", &["pcsk_"], "[A-Za-z0-9]{5,6}_[A-Za-z0-9]{63}"),
+    prefixed("langsmith_key", "LangSmith API key", &["lsv2_pt_", "lsv2_sk_"], "[0-9a-f]{32}_[0-9a-f]{10}"),
+    prefixed("langfuse_key", "Langfuse secret key", &["sk-lf-"], "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+    prefixed("tavily_key", "Tavily API key", &["tvly-"], "(dev-|prod-)?[A-Za-z0-9]{32}"),
+    // Databases and monitoring
+    prefixed("databricks_token", "Databricks token", &["dapi"], "[0-9a-f]{32}(-[0-9])?"),
+    prefixed("planetscale_token", "PlanetScale token or password", &["pscale_tkn_", "pscale_pw_", "pscale_oauth_"], r"[\w-]{32,64}"),
+    prefixed("supabase_token", "Supabase access token", &["sbp_"], "(oauth_|v0_)?[0-9a-f]{40}"),
+    prefixed("supabase_secret_key", "Supabase secret key", &["sb_secret_"], r"[\w-]{31}"),
+    prefixed("neon_key", "Neon API key", &["napi_"], "[a-z0-9]{64}"),
+    prefixed("aiven_password", "Aiven service password", &["AVNS_"], r"[\w-]{19}"),
+    prefixed("prefect_key", "Prefect API key", &["pnu_", "pnb_"], "[A-Za-z0-9]{36}"),
+    prefixed("grafana_service_token", "Grafana service account token", &["glsa_"], "[A-Za-z0-9]{32}_[0-9a-f]{8}"),
+    prefixed("grafana_cloud_token", "Grafana Cloud token", &["glc_"], "[A-Za-z0-9+/]{60,}={0,2}"),
+    prefixed("sentry_user_token", "Sentry user token", &["sntryu_"], "[0-9a-f]{64}"),
+    prefixed("sentry_org_token", "Sentry organization token", &["sntrys_"], r"eyJ[\w+/=]{80,}"),
+    prefixed("new_relic_key", "New Relic user key", &["NRAK-"], "[A-Z0-9]{27}"),
+    prefixed("dynatrace_token", "Dynatrace token", &["dt0c01.", "dt0s01.", "dt0s02.", "dt0s16."], r"[A-Z0-9]{8,24}\.[A-Z0-9]{64}"),
+    prefixed("posthog_key", "PostHog personal API key", &["phx_"], "[A-Za-z0-9]{43,52}"),
+    // Messages and mail
+    prefixed("slack_token", "Slack token", &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xoxc-"], "([0-9]{1,14}-){1,3}[A-Za-z0-9][A-Za-z0-9-]{15,}"),
+    prefixed("slack_app_token", "Slack app-level token", &["xapp-"], "[0-9]-[A-Z0-9]{9,12}-[0-9]{10,14}-[A-Za-z0-9]{64}"),
+    prefixed("slack_webhook", "Slack webhook", &["hooks.slack.com/services/"], "T[A-Z0-9]{8,12}/B[A-Z0-9]{8,12}/[A-Za-z0-9]{24}"),
+    prefixed("discord_webhook", "Discord webhook", &["discord.com/api/webhooks/", "discordapp.com/api/webhooks/"], r"[0-9]{17,20}/[\w-]{60,68}"),
+    holding("telegram_bot_token", "Telegram bot token", &[":AA"], r"(bot)?[0-9]{8,10}:AA[\w-]{33}"),
+    prefixed("twilio_api_key", "Twilio API key", &["SK"], "[0-9a-f]{32}"),
+    prefixed("sendgrid_key", "SendGrid API key", &["SG."], r"[\w-]{22}\.[\w-]{43}"),
+    holding("mailchimp_key", "Mailchimp API key", &["-us1", "-us2", "-us3", "-us4", "-us5", "-us6", "-us7", "-us8", "-us9"], "[0-9a-f]{32}-us[1-9][0-9]?"),
+    prefixed("brevo_key", "Brevo key", &["xkeysib-", "xsmtpsib-"], "[0-9a-f]{64}-[A-Za-z0-9]{16}"),
+    prefixed("resend_key", "Resend API key", &["re_"], "[A-Za-z0-9]{8}_[A-Za-z0-9]{24}"),
+    // Payments and shops
+    prefixed("stripe_live", "Stripe live key", &["sk_live_", "rk_live_"], "[A-Za-z0-9]{20,247}"),
+    prefixed("stripe_test", "Stripe test key", &["sk_test_", "rk_test_"], "[A-Za-z0-9]{20,247}"),
+    prefixed("webhook_signing_secret", "Stripe or Svix webhook secret", &["whsec_"], "[A-Za-z0-9+/]{32,64}"),
+    prefixed("square_token", "Square token or secret", &["sq0atp-", "sq0csp-"], r"[\w-]{22,43}"),
+    prefixed("braintree_token", "Braintree access token", &["access_token$production$"], r"[a-z0-9]{16}\$[0-9a-f]{32}"),
+    prefixed("shopify_token", "Shopify token or secret", &["shpat_", "shpss_", "shpca_", "shppa_"], "[0-9a-fA-F]{32}"),
+    prefixed("shippo_token", "Shippo live token", &["shippo_live_"], "[0-9a-f]{40}"),
+    prefixed("easypost_key", "EasyPost production key", &["EZAK"], "[A-Za-z0-9]{54}"),
+    prefixed("duffel_token", "Duffel live token", &["duffel_live_"], r"[\w-]{43}"),
+    // Other services
+    prefixed("linear_key", "Linear API key", &["lin_api_"], "[A-Za-z0-9]{40}"),
+    prefixed("notion_token", "Notion token", &["ntn_"], "[A-Za-z0-9]{46}"),
+    prefixed("figma_token", "Figma token", &["figd_"], r"[\w-]{40}"),
+    prefixed("postman_key", "Postman API key", &["PMAK-"], "[0-9a-f]{24}-[0-9a-f]{34}"),
+    prefixed("hubspot_token", "HubSpot access token", &["pat-na1-", "pat-na2-", "pat-eu1-"], "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+    prefixed("mapbox_secret_token", "Mapbox secret token", &["sk.eyJ"], r"[\w-]{40,}\.[\w-]{22}"),
+    prefixed("contentful_token", "Contentful token", &["CFPAT-"], r"[\w-]{43}"),
+    prefixed("typeform_token", "Typeform token", &["tfp_"], r"\w{44,59}"),
+    prefixed("readme_key", "ReadMe API key", &["rdme_"], "[a-z0-9]{70}"),
+    prefixed("adafruit_key", "Adafruit IO key", &["aio_"], "[A-Za-z0-9]{28}"),
+    prefixed("jwt", "JSON Web Token", &["eyJ"], r"[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{20,}"),
+];

@@ -1,0 +1,69 @@
+use std::path::PathBuf;
+
+use lockgate_common::{Error, Result, locate};
+use lockgate_gates::{Outcome, Request};
+use lockgate_mcp::{Param, Tool};
+
+use crate::catalog;
+use crate::commands::report::ReportArgs;
+use crate::commands::{Exit, manifests};
+use crate::context::Context;
+use crate::ui::Progress;
+
+/// Run the gates over a repository and record their findings
+#[derive(clap::Args)]
+#[command(add = Tool::readonly("check", "Check a repository").guidance(
+    "Finds secrets, broken files and hygiene faults, in untracked files too. Call it after editing and before \
+     committing. exitCode 1 means open errors. Next: findings_remediate with a finding's id, then check again."
+))]
+pub struct Args {
+    /// The project, or a file or folder in it [default: this project]
+    #[arg(add = Param::Required)]
+    project: Option<PathBuf>,
+    /// Run only this gate
+    gate_id: Option<String>,
+    /// Run only these gates (repeatable)
+    #[arg(long = "gate", value_name = "GATE_ID", value_delimiter = ',', add = Param::Never)]
+    gates: Vec<String>,
+    /// Read git's index instead of the working tree
+    #[arg(long)]
+    staged: bool,
+    /// Report only what is new since this branch, tag or commit
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<Exit> {
+        let target = locate(self.project.as_deref()).map_err(|error| self.if_a_gate_was_meant(error))?;
+        let gates: Vec<String> = self.gate_id.iter().chain(&self.gates).cloned().collect();
+        if let Some(about) = manifests::GATES.iter().find(|about| gates.iter().any(|id| id == about.id)) {
+            let hint = format!("run `lockgate {}`", about.id.trim_start_matches("k8s_"));
+            return Err(Error::new(format!("`{}` has a command of its own", about.id)).hint(hint));
+        }
+        let bar = Progress::new("Checking");
+        let progress = &|done, total| bar.set(done, total);
+        let request = Request {
+            target: &target,
+            gates: &gates,
+            staged: self.staged,
+            since: self.since.as_deref(),
+            progress,
+        };
+        let Outcome { report, reader } =
+            lockgate_gates::check(&context.home, &catalog::config(&target.root)?, &request)?;
+        drop(bar);
+        self.report.publish(context, report, reader, &())
+    }
+
+    fn if_a_gate_was_meant(&self, error: Error) -> Error {
+        match catalog::all()
+            .find(|about| self.project.as_ref().is_some_and(|path| path.as_os_str() == about.id))
+        {
+            Some(about) => error.hint(format!("the project comes first: `lockgate check . {}`", about.id)),
+            None => error,
+        }
+    }
+}

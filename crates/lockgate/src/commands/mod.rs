@@ -1,0 +1,104 @@
+//! The command tree. Help, tool definitions and the reference page all come from it.
+
+mod findings;
+mod gates;
+pub mod manifests;
+mod mcp;
+mod paging;
+mod project;
+mod reference;
+mod report;
+
+use clap::{Parser, Subcommand};
+use lockgate_common::{Error, Result};
+use lockgate_mcp::Tool;
+
+use crate::context::Context;
+use crate::ui::Format;
+
+/// Check a repository and its Kubernetes manifests, by hand or through a coding agent
+#[derive(Parser)]
+#[command(name = "lockgate", version, max_term_width = 110)]
+#[command(
+    after_help = "Start with `lockgate check`. Exit code: 0 fine, 1 a negative verdict, 2 the job could not be done."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// How to print the result
+    #[arg(
+        long,
+        short,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        display_order = 900
+    )]
+    pub output: Format,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the gates over a repository (short for `gates check`)
+    #[command(add = Tool::NEVER)]
+    Check(gates::check::Args),
+    /// Show how to mend a finding (short for `findings remediate`)
+    #[command(add = Tool::NEVER)]
+    Fix(findings::remediate::Args),
+    /// Run and list the gates
+    #[command(subcommand)]
+    Gates(gates::Command),
+    /// List, triage and mend findings
+    #[command(subcommand)]
+    Findings(findings::Command),
+    #[command(flatten)]
+    Manifests(manifests::Command),
+    #[command(flatten)]
+    Project(project::Command),
+    /// Serve these commands to a coding agent, as MCP tools
+    #[command(add = Tool::NEVER)]
+    Mcp(mcp::Args),
+    /// Print a reference page in Markdown
+    #[command(hide = true, add = Tool::NEVER)]
+    Reference(reference::Args),
+}
+
+/// How a command that did its job ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Fine,
+    /// The verdict is negative.
+    Negative,
+}
+
+impl Command {
+    pub fn run(&self, context: &Context) -> Result<Exit> {
+        if matches!(context.ui.format, Format::Sarif | Format::Github) && !self.lists_findings() {
+            return Err(Error::new(
+                "this command lists no findings, so it has no `sarif` or `github` output",
+            )
+            .hint("use `--output text` or `--output json`"));
+        }
+        match self {
+            Self::Check(args) => args.run(context),
+            Self::Fix(args) => args.run(context),
+            Self::Gates(command) => command.run(context),
+            Self::Findings(command) => command.run(context),
+            Self::Manifests(command) => command.run(context),
+            Self::Project(command) => command.run(context),
+            Self::Mcp(args) => args.run(context),
+            Self::Reference(args) => args.run(context),
+        }
+    }
+
+    fn lists_findings(&self) -> bool {
+        matches!(
+            self,
+            Self::Check(_)
+                | Self::Gates(gates::Command::Check(_))
+                | Self::Findings(findings::Command::List(_))
+                | Self::Manifests(_)
+        )
+    }
+}

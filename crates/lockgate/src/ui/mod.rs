@@ -1,0 +1,110 @@
+//! All that reaches the terminal.
+
+pub mod findings;
+mod json;
+mod progress;
+mod text;
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anstream::{AutoStream, ColorChoice};
+use lockgate_common::{Error, Result};
+use lockgate_gates::redact;
+use serde::Serialize;
+
+pub use progress::Progress;
+pub use text::{Text, style};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For people
+    Text,
+    /// One JSON object
+    Json,
+    /// SARIF 2.1.0, for commands that list findings
+    Sarif,
+    /// GitHub Actions annotations, for commands that list findings
+    Github,
+}
+
+/// A command's result. It is its own JSON.
+pub trait Render: Serialize {
+    fn text(&self, out: &mut Text);
+}
+
+impl Render for () {
+    fn text(&self, _: &mut Text) {}
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ui {
+    pub format: Format,
+}
+
+impl Ui {
+    pub fn new(format: Format) -> Self {
+        Self { format }
+    }
+
+    pub fn render(self, report: &impl Render) -> Result<()> {
+        match self.format {
+            Format::Json => self.json(report),
+            _ => self.text(|out| report.text(out)),
+        }
+    }
+
+    pub fn json(self, value: &impl Serialize) -> Result<()> {
+        written(json::write(std::io::stdout().lock(), value, std::io::stdout().is_terminal()))
+    }
+
+    pub fn text(self, write: impl FnOnce(&mut Text)) -> Result<()> {
+        let mut out = Text::new(AutoStream::choice(&std::io::stdout()) != ColorChoice::Never);
+        write(&mut out);
+        self.bytes(out.as_str().as_bytes())
+    }
+
+    /// Writes to standard output as it is.
+    pub fn bytes(self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = std::io::stdout().lock();
+        written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+    }
+
+    /// Says something on standard error, apart from the result.
+    pub fn aside(self, write: impl FnOnce(&mut Text)) {
+        let mut out = Text::new(AutoStream::choice(&std::io::stderr()) != ColorChoice::Never);
+        write(&mut out);
+        // There is nowhere left to report a failure to.
+        let _ = std::io::stderr().write_all(out.as_str().as_bytes());
+    }
+
+    pub fn fail(self, error: &Error) -> ExitCode {
+        let clean = |text: &String| redact(text).into_owned();
+        let error = Error {
+            message: clean(&error.message),
+            cause: error.cause.as_ref().map(clean),
+            hint: error.hint.as_ref().map(clean),
+        };
+        if self.format != Format::Json || self.json(&serde_json::json!({"error": error})).is_err() {
+            self.aside(|out| {
+                out.styled(style::ERROR, "error").plain(": ").line(&error.message);
+                for (label, text) in [("cause", &error.cause), ("hint", &error.hint)] {
+                    if let Some(text) = text {
+                        out.styled(style::BOLD, label).plain(": ").lines(text);
+                    }
+                }
+            });
+        }
+        ExitCode::from(2)
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn written(result: std::io::Result<()>) -> Result<()> {
+    match result {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new("cannot write the output").cause(cause))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,9 @@
+mod advisories;
+mod agent_loop;
+mod catalog;
+mod clients;
+mod editors;
+mod http;
+mod log;
+mod status;
+mod stdio;

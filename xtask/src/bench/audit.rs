@@ -1,0 +1,3 @@
+pub fn run(_: &super::Bench) -> anyhow::Result<()> {
+    anyhow::bail!("there is no such benchmark")
+}
