@@ -1,5 +1,6 @@
 //! Projects a clap tree onto the tools that one server offers.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clap::Command;
@@ -117,6 +118,12 @@ impl Catalog {
     pub(crate) fn toolset_with_identity(&self) -> Option<&'static str> {
         let toolsets = self.chosen.iter().chain(self.served().map(|entry| &entry.toolset));
         toolsets.filter(|toolset| toolset.uses_identity).map(|toolset| toolset.name).next()
+    }
+
+    pub(crate) fn toolsets_without_identity(&self) -> Vec<&'static str> {
+        let toolsets =
+            self.entries.iter().map(|entry| entry.toolset).filter(|toolset| !toolset.uses_identity);
+        BTreeSet::from_iter(toolsets.map(|toolset| toolset.name)).into_iter().collect()
     }
 
     /// `text`, with the tools that it names under their names here. A name that is also a plain word

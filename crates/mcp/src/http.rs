@@ -20,12 +20,12 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::sessions::Sessions;
 use crate::token::Token;
-use crate::{Call, LogLevel, Server, runtime};
+use crate::{Call, LogLevel, Server, Tier, runtime};
 
 const PATH: &str = "/mcp";
 const TOKEN_FILE: &str = "mcp-token";
-const IDLE_SESSION: Duration = Duration::from_secs(3600);
 /// Strangers must not be able to push the agent's calls out of the log.
 const RECORD_STRANGERS_EVERY: Duration = Duration::from_secs(60);
 
@@ -55,6 +55,7 @@ pub struct HttpOptions {
 #[derive(Debug, Clone, Serialize)]
 pub struct Endpoint {
     pub url: String,
+    pub tier: Tier,
     /// `None` if no token is asked for.
     pub token_file: Option<PathBuf>,
     pub loopback: bool,
@@ -83,7 +84,8 @@ impl Server {
             })?;
             let bound = listener.local_addr().or_fail(|| "cannot find the port")?;
             let door = Arc::new(Door::new(self.clone(), token, options));
-            ready(&Endpoint { url: url(bound), token_file, loopback: is_loopback(bound) })?;
+            let tier = self.catalog().tier;
+            ready(&Endpoint { url: url(bound), tier, token_file, loopback: is_loopback(bound) })?;
             tokio::select! {
                 never = door.accept(listener) => match never {},
                 () = termination => self.stop().await,
@@ -109,7 +111,10 @@ impl Server {
         match self.catalog().toolset_with_identity() {
             Some(toolset) => Err(Error::new(format!("the `{toolset}` toolset is served on loopback only"))
                 .cause("every caller would share this server's cluster identity")
-                .hint("choose others with `--toolsets`, or use `--host 127.0.0.1`")),
+                .hint(format!(
+                    "add `--toolsets {}`, or use `--host 127.0.0.1`",
+                    self.catalog().toolsets_without_identity().join(",")
+                ))),
             None => Ok(address),
         }
     }
@@ -133,20 +138,15 @@ struct Door {
     server: Server,
     token: Option<Token>,
     hosts: Vec<String>,
-    sessions: Arc<LocalSessionManager>,
+    sessions: Sessions,
     last_recorded: Mutex<HashMap<StatusCode, Instant>>,
 }
 
 impl Door {
     fn new(server: Server, token: Option<Token>, options: &HttpOptions) -> Self {
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(IDLE_SESSION);
-        // Streams are not resumed, so keep no answers: memory would grow with the rate of calls.
-        sessions.session_config.completed_cache_ttl = Duration::ZERO;
-        sessions.session_config.sse_retry = None;
         let mut hosts = options.allowed_hosts.clone();
         hosts.extend(["localhost", "127.0.0.1", "::1", &options.host].map(str::to_owned));
-        Self { server, token, hosts, sessions: Arc::new(sessions), last_recorded: Mutex::default() }
+        Self { server, token, hosts, sessions: Sessions::new(), last_recorded: Mutex::default() }
     }
 
     async fn accept(self: Arc<Self>, listener: TcpListener) -> Infallible {
@@ -192,7 +192,7 @@ impl Door {
             .enforce_origin_validation()
             .with_allowed_hosts(hosts);
         let server = self.server.clone();
-        Service::new(move || Ok(server.clone()), self.sessions.clone(), config)
+        Service::new(move || Ok(server.clone()), self.sessions.manager.clone(), config)
     }
 
     async fn answer(&self, service: &Service, request: Request<Incoming>) -> Response {
@@ -201,7 +201,10 @@ impl Door {
             self.token.as_ref().is_none_or(|token| token.authorizes(header.unwrap_or_default()));
         let is_endpoint = request.uri().path().trim_end_matches('/') == PATH;
         if is_authorized && is_endpoint {
-            return service.handle(request).await;
+            self.sessions.touch(request.headers()).await;
+            let response = service.handle(request).await;
+            self.sessions.touch(response.headers()).await;
+            return response;
         }
         // A foreign Host or Origin gets 403 whatever else is wrong. rmcp judges those first, and serves no OPTIONS.
         let (mut head, _) = request.into_parts();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, FromArgMatches, ValueEnum};
+use clap::{Arg, Args, FromArgMatches, ValueEnum};
 use lockgate_common::{Error, OrFail, Result};
 
 use crate::Tier;
@@ -30,10 +30,10 @@ impl LogLevel {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Args)]
 pub struct Options {
-    /// Also serve the tools that change files in the project, or triage
+    /// Also serve the tools that change files in the project, triage or what is disposable
     #[arg(long)]
     pub allow_mutating: bool,
-    /// Serve every tool, including those that lose something
+    /// Serve every tool, including those that change a real cluster or lose something
     #[arg(long)]
     pub allow_destructive: bool,
     /// Also serve every tool of the `replica` toolset, and nothing else
@@ -113,8 +113,10 @@ impl Options {
         words
     }
 
-    pub(crate) fn parse(words: &[String]) -> Result<Self> {
+    /// `globals` are the arguments that every command takes.
+    pub(crate) fn parse(words: &[String], globals: &[Arg]) -> Result<Self> {
         Self::augment_args(clap::Command::new("start").no_binary_name(true).disable_help_flag(true))
+            .args(globals)
             .try_get_matches_from(words)
             .and_then(|matches| Self::from_arg_matches(&matches))
             .map_err(|error| {
@@ -142,7 +144,7 @@ mod tests {
             timeout: Some(5),
             max_calls: Some(2),
         };
-        assert_eq!(Options::parse(&options.words()), Ok(options));
+        assert_eq!(Options::parse(&options.words(), &[]), Ok(options));
         assert!(Options::default().words().is_empty());
     }
 }

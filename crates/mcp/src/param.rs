@@ -62,6 +62,7 @@ impl Parameter {
             _ => return None,
         };
         let limit = arg.get::<Param>().copied();
+        let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
         let long = arg.get_long().map(|long| format!("--{long}"));
         Some(Self {
             name: arg.get_id().as_str().replace('-', "_"),
@@ -79,7 +80,14 @@ impl Parameter {
                 (_, [default]) => Some(default.to_string_lossy().into_owned()),
                 _ => None,
             },
-            help: arg.get_help().map(ToString::to_string).unwrap_or_default(),
+            help: match (limit, help.split_once(" [default: "), &kind) {
+                // The default that the help names does not apply in a call.
+                (Some(Param::Required), Some((help, _)), Kind::Path) => {
+                    format!("{help}. `.` is this project")
+                }
+                (Some(Param::Required), Some((help, _)), _) => help.to_owned(),
+                _ => help,
+            },
             kind,
         })
     }

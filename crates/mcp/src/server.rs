@@ -24,7 +24,7 @@ use crate::call_log::{self, Call, CallLog, Outcome};
 use crate::catalog::Entry;
 use crate::child::{Finished, Group};
 use crate::reply::{self, Reply};
-use crate::{Catalog, LogLevel, Options, Redact, Roots, bound, param};
+use crate::{Catalog, Inherited, LogLevel, Options, Redact, Roots, bound, param};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 const LOGGED_ARGUMENTS_ROOM: usize = 4000;
@@ -40,6 +40,7 @@ pub struct App {
     pub program: Option<PathBuf>,
     /// The words that make any command print one JSON object.
     pub json_flags: &'static [&'static str],
+    pub inherited: Inherited,
     pub redact: Redact,
     /// Takes the server's diagnostics, which must stay off standard output.
     pub diagnose: fn(LogLevel, &str),
@@ -177,8 +178,9 @@ impl Server {
         } else {
             Command::new(program)
         };
-        command.args(&entry.path).args(app.json_flags).args(words);
-        command.current_dir(roots.project()).envs(environment.clone());
+        let identity = if entry.toolset.uses_identity { &app.inherited.words[..] } else { &[] };
+        command.args(&entry.path).args(app.json_flags).args(identity).args(words);
+        command.current_dir(roots.project()).envs(app.inherited.variables.clone()).envs(environment.clone());
         self.diagnose(LogLevel::Debug, || {
             format!("running {:?}", command.as_std().get_args().collect::<Vec<_>>())
         });

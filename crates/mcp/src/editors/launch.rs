@@ -1,13 +1,15 @@
 //! How an editor starts a server: the entry that is written, and what is made of one that is read.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use lockgate_common::{Error, Home, OrFail, Result};
+use clap::Arg;
+use lockgate_common::{Error, Home, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Options, Roots, Tier};
+use crate::inherited::path_list;
+use crate::{Inherited, Options, Roots, Tier};
 
 const PRODUCT: &str = "lockgate";
 
@@ -26,6 +28,7 @@ impl Launch {
         options: &Options,
         roots: &Roots,
         home: &Home,
+        inherited: &Inherited,
         overrides: &[(String, String)],
     ) -> Result<Self> {
         let options = Options { roots: roots.all()[1..].to_vec(), ..options.clone() };
@@ -37,12 +40,9 @@ impl Launch {
             .collect();
         let mut variables = vec![
             ("PATH_BASE", project.into()),
-            ("PATH", path_list([vec![project.join(".bin")], folders].concat())?),
+            ("PATH", path_list(&[vec![project.join(".bin")], folders].concat())?),
         ];
-        if let Some(files) = set("KUBECONFIG") {
-            let files = std::env::split_paths(&files).filter_map(|file| std::path::absolute(file).ok());
-            variables.push(("KUBECONFIG", path_list(files.collect())?));
-        }
+        variables.extend(inherited.variables.clone());
         if set(Home::VARIABLE).or_else(|| set("XDG_DATA_HOME")).is_some() {
             variables.push((Home::VARIABLE, home.path().into()));
         }
@@ -51,9 +51,10 @@ impl Launch {
             env.insert(name.to_owned(), unicode(&value)?.into());
         }
         env.extend(overrides.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+        let identity = inherited.words.iter().map(|word| unicode(word)).collect::<Result<_>>()?;
         Ok(Self {
             command: unicode(crate::own_executable()?.as_os_str())?,
-            args: [vec!["mcp".to_owned(), "start".to_owned()], options.words()].concat(),
+            args: [vec!["mcp".to_owned(), "start".to_owned()], options.words(), identity].concat(),
             env,
         })
     }
@@ -70,18 +71,29 @@ impl Launch {
         self.env.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+    /// Whether it holds something like `${workspaceFolder}`.
+    pub(super) fn has_placeholder(&self) -> bool {
+        let words = self.args.iter().chain([&self.command]).map(String::as_str);
+        words.chain(self.project()).chain(self.variable(Home::VARIABLE)).any(|text| text.contains("${"))
+    }
+
+    /// `None` where the editor's working folder decides.
+    pub fn project(&self) -> Option<&str> {
+        self.variable("PATH_BASE")
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
         self.env.get(name)?.as_str()
     }
 
     /// It fails unless the words are those of `mcp` or `mcp start`.
-    pub(super) fn options(&self) -> Result<Options> {
+    pub(super) fn options(&self, globals: &[Arg]) -> Result<Options> {
         let is_start = self.args.get(1).is_some_and(|word| word == "start");
-        Options::parse(self.args.get(1 + usize::from(is_start)..).unwrap_or_default())
+        Options::parse(self.args.get(1 + usize::from(is_start)..).unwrap_or_default(), globals)
     }
 
-    pub fn tier(&self) -> Result<Tier> {
-        self.options()?.tier(|name| self.variable(name).map(OsString::from))
+    pub fn tier(&self, globals: &[Arg]) -> Result<Tier> {
+        self.options(globals)?.tier(|name| self.variable(name).map(OsString::from))
     }
 }
 
@@ -90,11 +102,6 @@ pub fn default_server_name() -> Result<String> {
     let executable = crate::own_executable()?;
     let name = unicode(executable.file_name().unwrap_or_default())?;
     Ok(name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned())
-}
-
-fn path_list(paths: Vec<PathBuf>) -> Result<OsString> {
-    let first_of_each = paths.iter().enumerate().filter(|(index, path)| !paths[..*index].contains(path));
-    std::env::join_paths(first_of_each.map(|(_, path)| path)).or_fail(|| "cannot write a list of paths")
 }
 
 fn unicode(text: &OsStr) -> Result<String> {

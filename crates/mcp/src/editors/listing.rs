@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::settings::Settings;
-use super::{Editor, Launch};
-use crate::{Redact, Tier};
+use super::{Editor, Launch, Reader};
+use crate::Tier;
 
 #[derive(Debug, Serialize)]
 pub struct Listing {
@@ -40,10 +40,11 @@ impl Settings {
     }
 }
 
-pub fn list(editor: &'static Editor, file: &Path, project: &Path, redact: Redact) -> Result<Listing> {
+pub fn list(editor: &'static Editor, file: &Path, project: &Path, reader: &Reader) -> Result<Listing> {
+    let Reader { globals, redact } = reader;
     let settings = Settings::open(editor, file)?;
     let servers = settings.entries(project).map(|(name, entry)| {
-        let ours = Launch::ours(entry).filter(|launch| launch.options().is_ok());
+        let ours = Launch::ours(entry).filter(|launch| launch.options(globals).is_ok());
         let url = ["url", "httpUrl", "serverUrl"].into_iter().find_map(|key| entry.get(key)?.as_str());
         let env = entry.get("env").and_then(Value::as_object);
         Listed {
@@ -51,7 +52,7 @@ pub fn list(editor: &'static Editor, file: &Path, project: &Path, redact: Redact
             command: entry.get("command").and_then(Value::as_str).map(|command| redact(program(command))),
             url: url.map(|url| redact(&origin(url))),
             env_names: env.into_iter().flatten().map(|(name, _)| redact(name)).collect(),
-            tier: ours.as_ref().and_then(|launch| launch.tier().ok()),
+            tier: ours.as_ref().and_then(|launch| launch.tier(globals).ok()),
             args: ours.map(|launch| launch.args.iter().map(|word| redact(word)).collect()),
         }
     });

@@ -23,6 +23,13 @@ use settings::{Lock, Settings};
 pub use status::{Health, Registration, Status, status};
 pub use table::{EDITORS, Editor};
 
+/// What it takes to make sense of an entry, and to show it safely.
+pub struct Reader {
+    /// The arguments that every command takes.
+    pub globals: Vec<clap::Arg>,
+    pub redact: crate::Redact,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -38,6 +45,8 @@ pub struct Edited {
     pub file: PathBuf,
     pub server_name: String,
     pub change: Change,
+    /// The variables that the entry set before this update, and sets no longer.
+    pub dropped_env_names: Vec<String>,
 }
 
 /// Adds the entry, or updates it and keeps what else the user has put in it, such as a time-out.
@@ -64,10 +73,18 @@ pub fn enable(
         Some(old) if old.as_object() == Some(&entry) => Change::Unchanged,
         Some(_) => Change::Updated,
     };
+    let old_names = old.and_then(|old| old["env"].as_object()).into_iter().flat_map(Object::keys);
+    let dropped_env_names = old_names.filter(|name| !launch.env.contains_key(*name)).cloned().collect();
     if change != Change::Unchanged {
         settings.set(name, &entry, &lock)?;
     }
-    Ok(Edited { editor: editor.id, file: settings.path, server_name: name.to_owned(), change })
+    Ok(Edited {
+        editor: editor.id,
+        file: settings.path,
+        server_name: name.to_owned(),
+        change,
+        dropped_env_names,
+    })
 }
 
 pub fn disable(editor: &'static Editor, file: &Path, name: &str, home: &Home) -> Result<Edited> {
@@ -77,7 +94,13 @@ pub fn disable(editor: &'static Editor, file: &Path, name: &str, home: &Home) ->
         Some(_) => settings.remove(name, &lock).map(|()| Change::Removed)?,
         None => Change::Unchanged,
     };
-    Ok(Edited { editor: editor.id, file: settings.path, server_name: name.to_owned(), change })
+    Ok(Edited {
+        editor: editor.id,
+        file: settings.path,
+        server_name: name.to_owned(),
+        change,
+        dropped_env_names: Vec::new(),
+    })
 }
 
 /// Another server's entry is never replaced or removed: it may hold the only copy of a key.

@@ -7,8 +7,11 @@
 use std::path::{Path, PathBuf};
 
 use lockgate_common::fs::write_private;
-use lockgate_common::{OrFail, Result};
+use lockgate_common::{Error, OrFail, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const VERSION: u64 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,13 +47,20 @@ impl Note {
     }
 
     pub fn write(&self, undo: &Undo) -> Result<()> {
-        let json = serde_json::to_vec(undo).map_err(std::io::Error::from);
-        json.and_then(|json| write_private(&self.0, &json))
+        let note = json!({"version": VERSION, "undo": undo});
+        write_private(&self.0, note.to_string().as_bytes())
             .or_fail(|| format!("cannot write {}", self.0.display()))
     }
 
-    pub fn read(&self) -> Option<Undo> {
-        serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()
+    /// `None` if there is none, or it is damaged.
+    pub fn read(&self) -> Result<Option<Undo>> {
+        let bytes = std::fs::read(&self.0).unwrap_or_default();
+        let note: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if note["version"].as_u64() > Some(VERSION) {
+            return Err(Error::new("a later version of Lockgate added this entry")
+                .hint(format!("remove it with that version, or delete {} first", self.0.display())));
+        }
+        Ok(Undo::deserialize(&note["undo"]).ok())
     }
 
     pub fn discard(&self) {

@@ -73,7 +73,7 @@ impl Settings {
     pub fn remove(&self, name: &str, lock: &Lock) -> Result<()> {
         let mut residue = self.edit(self.text(), name, None)?;
         let note = Note::about(&lock.folder, &self.target, &residue);
-        match note.read() {
+        match note.read()? {
             Some(Undo::Delete { folders }) => {
                 fs::remove_file(&self.target).or_fail(|| format!("cannot remove {}", self.path.display()))?;
                 // This stops at the first folder that something else has come to use.

@@ -12,9 +12,9 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::settings::Settings;
-use super::{EDITORS, Editor, Launch};
+use super::{EDITORS, Editor, Launch, Reader, default_server_name};
 use crate::child::Group;
-use crate::{Options, Redact, Tier, runtime};
+use crate::{Options, Tier, runtime};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_QUOTED: usize = 400;
@@ -50,7 +50,7 @@ pub enum Health {
     Failed {
         problem: Error,
     },
-    /// It may work, but starting it could run something that the repository supplies.
+    /// It may work, but only the editor can start it, or that could run something the repository supplies.
     NotStarted {
         problem: Error,
     },
@@ -63,7 +63,7 @@ impl Status {
     }
 }
 
-pub fn status(project: &Path, redact: Redact) -> Result<Status> {
+pub fn status(project: &Path, reader: &Reader) -> Result<Status> {
     let mut status = Status::default();
     for editor in EDITORS {
         let user = editor.user_file()?;
@@ -75,7 +75,7 @@ pub fn status(project: &Path, redact: Redact) -> Result<Status> {
                     for (name, entry) in settings.entries(project) {
                         let Some(launch) = Launch::ours(entry) else { continue };
                         let found = Found { editor, file: &file, workspace, name, launch, project };
-                        status.registrations.push(found.examine(redact));
+                        status.registrations.push(found.examine(reader));
                     }
                 }
             }
@@ -94,16 +94,21 @@ struct Found<'a> {
 }
 
 impl Found<'_> {
-    fn examine(&self, redact: Redact) -> Registration {
+    fn examine(&self, Reader { globals, redact }: &Reader) -> Registration {
+        let tier = self.launch.tier(globals);
         let advise = |problem: Error| {
             let scope = if self.workspace { " --workspace" } else { "" };
-            let hint = format!("in the project, run `lockgate mcp {} enable{scope}` again", self.editor.id);
+            let mut hint =
+                format!("in the project, run `lockgate mcp {} enable{scope}` again", self.editor.id);
+            if default_server_name().is_ok_and(|default| default != self.name) {
+                hint += ", with this entry's name as `--server-name`";
+            }
             let cause = problem.cause.map(|cause| shorten(&redact(&cause), MAX_QUOTED).into_owned());
             Error { message: redact(&problem.message), cause, hint: Some(hint) }
         };
         let health = match self.objection() {
             Some(why) => Health::NotStarted { problem: advise(Error::new(why)) },
-            None => match self.launch.tier().and_then(|_| runtime::block_on(self.count_tools())) {
+            None => match tier.clone().and_then(|_| runtime::block_on(self.count_tools())) {
                 Ok(tools) => Health::Ok { tools },
                 Err(problem) => Health::Failed { problem: advise(problem) },
             },
@@ -114,15 +119,18 @@ impl Found<'_> {
             workspace: self.workspace,
             name: redact(self.name),
             command: redact(&self.launch.command),
-            project: self.launch.variable("PATH_BASE").map(redact),
-            tier: self.launch.tier().ok(),
-            allow_write: self.launch.options().is_ok_and(|options| options.allow_write),
+            project: self.launch.project().map(redact),
+            tier: tier.ok(),
+            allow_write: self.launch.options(globals).is_ok_and(|options| options.allow_write),
             health,
         }
     }
 
     fn objection(&self) -> Option<&'static str> {
         let command = Path::new(&self.launch.command);
+        if self.launch.has_placeholder() {
+            return Some("it holds a `${…}`, which only the editor can fill in");
+        }
         if !command.is_absolute() {
             return Some("its command is not an absolute path, so the editor's PATH decides what runs");
         }
@@ -132,7 +140,7 @@ impl Found<'_> {
         {
             return None;
         }
-        let projects = [Some(self.project), self.launch.variable("PATH_BASE").map(Path::new)];
+        let projects = [Some(self.project), self.launch.project().map(Path::new)];
         if self.workspace {
             Some("it is in a project file, which an agent can write, and names another program than this one")
         } else if projects
@@ -151,7 +159,7 @@ impl Found<'_> {
         let is_harmless =
             |name: &str| ["PATH_BASE", Home::VARIABLE].contains(&name) || Options::is_tier_variable(name);
         let variables = self.launch.variables().filter(|(name, _)| !self.workspace || is_harmless(name));
-        let folder = if self.launch.variable("PATH_BASE").is_some() { Path::new("/") } else { self.project };
+        let folder = if self.launch.project().is_some() { Path::new("/") } else { self.project };
         let mut command = Command::new(&self.launch.command);
         command.args(&self.launch.args).env_clear().envs(variables).current_dir(folder);
         // Windows starts few programs without it.

@@ -171,3 +171,17 @@ async fn the_command_learns_its_project_tier_and_roots() {
         format!("{0} {0} mutating {0}:{1}", toy.project.display(), other.display())
     );
 }
+
+#[tokio::test]
+async fn the_servers_identity_reaches_the_tools_that_use_one_and_no_caller_changes_it() {
+    let toy = Toy::new(r#"echo "{\"words\": \"$*\"}""#);
+    let client = toy.connect(&Options { allow_destructive: true, ..Options::default() }).await;
+    let owners = std::env::current_dir().unwrap().join("owners");
+    assert_eq!(
+        client.call("deploy", json!({})).await["stdout"]["words"],
+        format!("--output json --kubeconfig={}", owners.display())
+    );
+    assert_eq!(client.call("run", json!({})).await["stdout"]["words"], "--output json");
+    let refused = client.call("deploy", json!({"kubeconfig": "mine"})).await;
+    assert_eq!(refused["stdout"]["error"]["message"], "unknown argument `kubeconfig`");
+}

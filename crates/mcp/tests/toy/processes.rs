@@ -110,3 +110,19 @@ async fn calls_run_side_by_side_up_to_the_bound() {
         assert!(matches!(result["stdout"]["beside"].as_u64(), Some(1..=2)), "{result}");
     }
 }
+
+#[tokio::test]
+async fn a_service_in_a_group_of_its_own_outlives_the_call_and_the_server() {
+    // It answers a request that is made only after the server has ended.
+    let toy = Toy::new(
+        r#"perl -e 'setpgrp; open F, ">detached"; for (1..6000) {
+            exit rename "ask", "answer" if -e "ask"; select undef, undef, undef, 0.01 }' >/dev/null 2>&1 &
+        until [ -e detached ]; do sleep 0.02; done; echo '{}'"#,
+    );
+    let mut calling = Calling::start(&toy).await;
+    while calling.receive().await["id"] != 1 {}
+    drop(calling.stream);
+    calling.server.await.unwrap().unwrap();
+    std::fs::write(toy.project.join("ask"), "").unwrap();
+    until(|| toy.project.join("answer").exists()).await;
+}

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use lockgate_common::{Home, Result};
-use lockgate_mcp::editors::{self, EDITORS, Editor, Launch};
+use lockgate_mcp::editors::{self, EDITORS, Editor, Launch, Reader};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -40,7 +40,8 @@ impl File {
     }
 
     fn names(&self) -> Vec<String> {
-        let listing = editors::list(self.editor, &self.path, &self.path, str::to_owned).unwrap();
+        let reader = Reader { globals: Vec::new(), redact: str::to_owned };
+        let listing = editors::list(self.editor, &self.path, &self.path, &reader).unwrap();
         listing.servers.into_iter().map(|server| server.name).collect()
     }
 }
@@ -191,4 +192,16 @@ fn commands_that_run_at_once_lose_no_entry() {
         }
     });
     assert_eq!(file.names().len(), 6);
+}
+
+#[test]
+fn an_entry_that_a_later_version_added_is_left_to_it() {
+    let file = File::new("cursor", "{}");
+    file.enable("one", "/lockgate").unwrap();
+    let notes = fs::read_dir(file.home.path().join("editors")).unwrap().map(|note| note.unwrap().path());
+    let note = notes.into_iter().find(|note| note.extension().is_some()).unwrap();
+    fs::write(note, r#"{"version": 2}"#).unwrap();
+    let error = editors::disable(file.editor, &file.path, "one", &file.home).unwrap_err();
+    assert!(error.message.contains("later version"));
+    assert_eq!(file.names(), ["one"]);
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, Command, value_parser};
 use lockgate_common::{Home, Result};
-use lockgate_mcp::{App, Call, CallLog, Catalog, Options, Param, Roots, Server, Tool, Toolset};
+use lockgate_mcp::{App, Call, CallLog, Catalog, Inherited, Options, Param, Roots, Server, Tool, Toolset};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceError, ServiceExt};
@@ -55,7 +55,7 @@ pub fn tree() -> Command {
         .subcommand(Command::new("show").add(Tool::readonly("local", "Show")));
     Command::new("toy")
         .arg(option("output").global(true))
-        .arg(option("kubeconfig").global(true))
+        .arg(option("kubeconfig").value_parser(value_parser!(PathBuf)).global(true))
         .subcommands([run, replica, admin])
         .subcommand(
             Command::new("edit-file")
@@ -92,12 +92,16 @@ impl Toy {
     }
 
     pub fn server(&self, options: &Options) -> Server {
+        let identity: Vec<Arg> =
+            tree().get_arguments().filter(|arg| arg.get_id() != "output").cloned().collect();
+        let given = tree().get_matches_from(["toy", "run", "--kubeconfig", "owners"]);
         let app = App {
             name: "toy",
             version: "1",
             instructions: "Call replica_create.",
             program: Some("/bin/sh".into()),
             json_flags: &["--output", "json"],
+            inherited: Inherited::new(&identity, &given, &[]).unwrap(),
             redact: |text| text.replace(PLANTED, "[redacted]"),
             diagnose: |_, _| {},
             home: self.home(),

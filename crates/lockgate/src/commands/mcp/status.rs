@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::ui::{Render, Text, style};
 
 pub fn run(context: &Context) -> Result<Exit> {
-    let status = editors::status(&locate(None)?.path(), super::setup::redact)?;
+    let status = editors::status(&locate(None)?.path(), &super::setup::reader())?;
     context.ui.render(&status)?;
     Ok(if status.is_healthy() { Exit::Fine } else { Exit::Negative })
 }

@@ -157,6 +157,11 @@ impl Served {
         Response { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
     }
 
+    pub fn open_session(&self) -> String {
+        let head = self.post(&[("Authorization", &self.authorization())], &initialize()).head;
+        head.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap().to_owned()
+    }
+
     /// The JSON-RPC answer.
     pub fn call(&self, era: Era, tool: &str, arguments: Value) -> Value {
         let authorization = self.authorization();
@@ -170,9 +175,7 @@ impl Served {
             let version = ("MCP-Protocol-Version", "2026-07-28");
             self.post(&[authorization, version, ("Mcp-Method", "tools/call"), ("Mcp-Name", tool)], &message)
         } else {
-            let head = self.post(&[authorization], &initialize()).head;
-            let session = head.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap();
-            self.post(&[authorization, ("Mcp-Session-Id", session)], &message)
+            self.post(&[authorization, ("Mcp-Session-Id", &self.open_session())], &message)
         };
         let event = response.body.lines().filter_map(|line| line.strip_prefix("data: ")).next_back();
         serde_json::from_str(event.unwrap_or(&response.body)).unwrap()

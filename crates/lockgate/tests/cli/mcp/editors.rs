@@ -101,6 +101,8 @@ fn enable_passes_on_the_servers_flags_and_refuses_those_that_would_not_start() {
         json!(["mcp", "start", "--allow-mutating", "--log-level", "debug", "--root", sandbox.home])
     );
     assert_eq!([&entry["env"]["A"], &entry["env"]["PATH"]], ["b=c, d", "/p"]);
+    let again = sandbox.json(&enable);
+    assert_eq!((&again["tier"], &again["dropped_env_names"]), (&json!("readonly"), &json!(["A"])));
 }
 
 #[test]

@@ -89,3 +89,17 @@ fn a_port_in_use_is_a_clear_error_and_a_signal_frees_it() {
     sandbox.sh(&format!("kill -TERM {}", served.process.id()));
     assert_eq!(served.process.wait().unwrap().code(), Some(0));
 }
+
+#[test]
+fn sessions_that_nobody_closes_make_way_for_those_in_use() {
+    let sandbox = Sandbox::new();
+    let served = Served::new(&sandbox, &["--no-auth"]);
+    let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+    let status = |session: &str| served.post(&[("Mcp-Session-Id", session)], &ping).status;
+    let (in_use, abandoned) = (served.open_session(), served.open_session());
+    for _ in 0..300 {
+        served.open_session();
+        assert_eq!(status(&in_use), 200);
+    }
+    assert_eq!(status(&abandoned), 404);
+}

@@ -1,7 +1,7 @@
 mod advisories;
 mod agent_loop;
 mod catalog;
-mod clients;
+pub mod clients;
 mod editors;
 mod http;
 mod log;

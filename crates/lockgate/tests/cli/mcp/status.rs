@@ -51,6 +51,15 @@ fn it_says_what_is_wrong_with_an_entry_that_fails() {
 }
 
 #[test]
+fn an_entry_with_an_editors_placeholder_is_not_called_broken() {
+    let sandbox = Sandbox::new();
+    let entry = json!({"command": BINARY, "args": ["mcp"], "env": {"PATH_BASE": "${workspaceFolder}"}});
+    sandbox.write(".vscode/mcp.json", json!({"servers": {"lockgate": entry}}).to_string());
+    let (code, status) = status(&sandbox);
+    assert_eq!((code, &status["registrations"][0]["state"]), (0, &json!("not_started")));
+}
+
+#[test]
 fn it_runs_nothing_that_the_project_supplies() {
     let sandbox = Sandbox::new();
     sandbox.write(".bin/lockgate", format!("#!/bin/sh\n: > {}/marker\n", sandbox.root.display()));

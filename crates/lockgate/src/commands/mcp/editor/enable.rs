@@ -39,8 +39,8 @@ impl Args {
         setup::validate(&self.server)?;
         let roots = setup::roots(&self.server)?;
         let variables: Vec<_> = self.env.iter().map(|text| variable(text)).collect::<Result<_>>()?;
-        let launch = Launch::new(&self.server, &roots, &context.home, &variables)?;
-        let tier = launch.tier()?;
+        let launch = Launch::new(&self.server, &roots, &context.home, &setup::inherited()?, &variables)?;
+        let tier = launch.tier(&setup::reader().globals)?;
         let located = locate(Some(roots.project()))?;
         let untrusted = trust::untrusted(&context.home, &located)?;
         let file = self.file.path(editor, roots.project())?;
@@ -60,7 +60,7 @@ fn variable(text: &str) -> Result<(String, String)> {
 
 impl Render for Enabled {
     fn text(&self, out: &mut Text) {
-        let Edited { file, server_name, change, .. } = &self.edited;
+        let Edited { file, server_name, change, dropped_env_names, .. } = &self.edited;
         out.line(match change {
             Change::Added => format!("Added `{server_name}` to {}", file.display()),
             Change::Updated => format!("Updated `{server_name}` in {}", file.display()),
@@ -72,6 +72,13 @@ impl Render for Enabled {
             "It serves {} in the {} tier. To use it, {}.",
             self.project, self.tier, self.reload
         ));
+        if !dropped_env_names.is_empty() {
+            out.styled(style::WARNING, "warning");
+            out.line(format!(
+                ": it no longer sets {}; `--env` sets a variable",
+                dropped_env_names.join(", ")
+            ));
+        }
         if !self.untrusted.is_empty() {
             out.end_line().styled(style::WARNING, "Not yet trusted").line(", so tool calls cannot use them:");
             let row = |item: &Item| {

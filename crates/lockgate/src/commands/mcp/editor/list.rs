@@ -17,12 +17,8 @@ pub struct Args {
 impl Args {
     pub fn run(&self, editor: &'static Editor, context: &Context) -> Result<()> {
         let project = locate(None)?.path();
-        context.ui.render(&editors::list(
-            editor,
-            &self.file.path(editor, &project)?,
-            &project,
-            setup::redact,
-        )?)
+        let file = self.file.path(editor, &project)?;
+        context.ui.render(&editors::list(editor, &file, &project, &setup::reader())?)
     }
 }
 
