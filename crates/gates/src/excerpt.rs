@@ -37,8 +37,11 @@ impl Reader {
     }
 
     pub fn excerpt(&mut self, finding: &Finding) -> Option<Excerpt> {
-        // A line of an old commit is not today's.
-        let line = finding.line.filter(|_| !finding.tags.iter().any(|tag| tag == "history"))? as usize;
+        // A line of an old commit is not today's, and the values of a manifest that does not parse cannot be told.
+        if finding.tags.iter().any(|tag| tag == "history") || finding.rule == "invalid_yaml" {
+            return None;
+        }
+        let line = finding.line? as usize;
         if self.last.0 != finding.file_path {
             let text = decode(&self.bytes(&finding.file_path)?).into_owned();
             let hidden = secrets::spans_to_hide(&text);
@@ -51,10 +54,11 @@ impl Reader {
         let from = text.ceil_char_boundary(line_start.max(start.saturating_sub(REACH)));
         let to = text.floor_char_boundary(line_end.min(start + REACH));
         let before = [if from > line_start { "…" } else { "" }, &masked(text, from..start, hidden)].concat();
-        let is_secret = finding.gate_id == "secrets_scan" || finding.rule == url::CREDENTIALS.id;
+        let is_secret = finding.gate_id == "secrets_scan"
+            || [url::CREDENTIALS.id, "env_var_secret"].contains(&finding.rule.as_str());
         let (before, marked, after) = if is_secret {
             // Credentials come in pairs, and the other half may have no shape that is known.
-            (without_long_words(&before), MASK.to_owned(), String::new())
+            (without_long_words(&before), MASK.to_owned(), if end < line_end { "…" } else { "" }.to_owned())
         } else {
             let after = masked(text, end.min(to)..to, hidden) + if to < line_end { "…" } else { "" };
             (before, masked(text, start..end.min(to), hidden), after)

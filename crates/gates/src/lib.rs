@@ -28,4 +28,4 @@ pub use gate::Gate;
 pub use gates::ALL;
 pub use observe::Observer;
 pub use remedy::remedy;
-pub use secrets::redact;
+pub use secrets::{redact, redact_all};

@@ -25,7 +25,8 @@ impl<'a> Observer<'a> {
         self.pair(about, hits).map(|(_, observation)| observation).collect()
     }
 
-    pub(crate) fn pair(&self, about: &About, mut hits: Vec<Hit>) -> impl Iterator<Item = (Hit, Observation)> {
+    /// As [`Self::observe`], with the hit that each observation came from.
+    pub fn pair(&self, about: &About, mut hits: Vec<Hit>) -> impl Iterator<Item = (Hit, Observation)> {
         let options = self.config.options(about.id);
         let disabled = |hit: &Hit| options.disabled_rules.iter().any(|rule| rule == hit.rule.id);
         hits.retain(|hit| !disabled(hit) && !options.excludes(&hit.path));

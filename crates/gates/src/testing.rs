@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lockgate_common::{Home, Located};
 use lockgate_findings::CheckReport;
@@ -46,13 +47,32 @@ pub fn report(gate_id: &str, files: &[(&str, &str)]) -> CheckReport {
 }
 
 pub fn run(root: &Path, home: &Path, gates: &[String]) -> CheckReport {
+    run_counting(root, home, gates).0
+}
+
+/// With the number of files that the cache did not answer for.
+pub fn run_counting(root: &Path, home: &Path, gates: &[String]) -> (CheckReport, usize) {
+    let read = AtomicUsize::new(0);
+    let progress = &|_, total| read.store(total, Ordering::Relaxed);
     let target = Located { root: root.canonicalize().unwrap(), part: String::new() };
     let config = Config::load(&target.root, &[]).unwrap();
-    let request = Request { target: &target, gates, staged: false, since: None, progress: &|_, _| {} };
-    crate::check(&Home::at(home), &config, &request).unwrap().report
+    let request = Request { target: &target, gates, staged: false, since: None, progress };
+    (crate::check(&Home::at(home), &config, &request).unwrap().report, read.load(Ordering::Relaxed))
 }
 
 pub fn write(path: &Path, bytes: &[u8]) {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, bytes).unwrap();
+}
+
+/// Letters and digits that look random, the same for the same seed.
+pub fn random(seed: u8, length: usize) -> String {
+    let mut bytes = vec![0; 8 * length];
+    blake3::Hasher::new().update(&[seed]).finalize_xof().fill(&mut bytes);
+    bytes.into_iter().filter(u8::is_ascii_alphanumeric).take(length).map(char::from).collect()
+}
+
+/// A credential in a known format. It is made here so that none stands in the repository.
+pub fn token(seed: u8) -> String {
+    format!("glpat-{}", random(seed, 20))
 }

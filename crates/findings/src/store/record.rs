@@ -20,12 +20,12 @@ struct Stored {
 impl Store {
     /// Records one run, wholly or not at all, and returns what it saw, in the same order.
     ///
-    /// A stored finding that was not seen is resolved if `looked_at(gate_id, file_path)`.
+    /// A stored finding that was not seen is resolved if `looked_at(gate_id, file_path, fingerprint)`.
     pub fn record(
         &self,
         project: &str,
         seen: Vec<Observation>,
-        looked_at: impl Fn(&str, &str) -> bool,
+        looked_at: impl Fn(&str, &str, &Fingerprint) -> bool,
     ) -> Result<Vec<Finding>> {
         self.with(|connection| {
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
@@ -63,7 +63,7 @@ fn compare(
     connection: &Connection,
     project_id: i64,
     seen: &[Observation],
-    looked_at: impl Fn(&str, &str) -> bool,
+    looked_at: impl Fn(&str, &str, &Fingerprint) -> bool,
 ) -> rusqlite::Result<(Vec<Option<Stored>>, Vec<i64>)> {
     let places: HashMap<Fingerprint, usize> =
         seen.iter().enumerate().map(|(place, observation)| (observation.fingerprint, place)).collect();
@@ -76,13 +76,13 @@ fn compare(
     )?;
     let mut rows = select.query([project_id])?;
     while let Some(row) = rows.next()? {
-        let (id, present): (i64, bool) = (row.get(1)?, row.get(2)?);
-        if let Some(&place) = places.get(&Fingerprint(row.get(0)?)) {
+        let (fingerprint, id, present): (_, i64, bool) = (Fingerprint(row.get(0)?), row.get(1)?, row.get(2)?);
+        if let Some(&place) = places.get(&fingerprint) {
             let stale = !present || !says_the_same(row, &seen[place])?;
             let (ignored, reason, created_at, updated_at) =
                 (row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?);
             stored[place] = Some(Stored { id, ignored, reason, created_at, updated_at, stale });
-        } else if present && looked_at(row.get_ref(7)?.as_str()?, row.get_ref(8)?.as_str()?) {
+        } else if present && looked_at(row.get_ref(7)?.as_str()?, row.get_ref(8)?.as_str()?, &fingerprint) {
             gone.push(id);
         }
     }

@@ -38,9 +38,9 @@ fn all(store: &Store, filter: &Filter) -> Vec<Finding> {
 #[test]
 fn a_partial_run_resolves_only_what_it_looked_at() {
     let (_home, store) = store();
-    store.record("/p", vec![seen(0, "a", 1), seen(1, "b", 1)], |_, _| true).unwrap();
-    store.record("/other", vec![], |_, _| true).unwrap();
-    store.record("/p", vec![], |_, file| file == "b").unwrap();
+    store.record("/p", vec![seen(0, "a", 1), seen(1, "b", 1)], |_, _, _| true).unwrap();
+    store.record("/other", vec![], |_, _, _| true).unwrap();
+    store.record("/p", vec![], |_, file, _| file == "b").unwrap();
     let statuses: Vec<Status> = all(&store, &Filter::default()).iter().map(|f| f.status).collect();
     assert_eq!(statuses, [Status::Open, Status::Resolved]);
 }
@@ -49,14 +49,14 @@ fn a_partial_run_resolves_only_what_it_looked_at() {
 fn a_list_has_the_order_of_a_report_at_any_size() {
     let (_home, store) = store();
     let many = (0..33_000).map(|n| seen(n, &format!("é{}", n % 7), n % 11)).collect();
-    let report = CheckReport::new("/p".into(), store.record("/p", many, |_, _| true).unwrap(), vec![]);
+    let report = CheckReport::new("/p".into(), store.record("/p", many, |_, _, _| true).unwrap(), vec![]);
     assert_eq!(report.findings, all(&store, &Filter::default()));
 }
 
 #[test]
 fn filter_values_are_text() {
     let (_home, store) = store();
-    store.record("/p", vec![seen(0, "100%_a", 1), seen(1, "100x", 1)], |_, _| true).unwrap();
+    store.record("/p", vec![seen(0, "100%_a", 1), seen(1, "100x", 1)], |_, _, _| true).unwrap();
     let count = |query: &str| all(&store, &Filter { query: Some(query.into()), ..Filter::default() }).len();
     assert_eq!([count("0%_A"), count("' OR 1 --"), count("MESSAGE")], [1, 0, 2]);
     assert_eq!(all(&store, &Filter { tag: Some("on".into()), ..Filter::default() }), []);
@@ -65,8 +65,8 @@ fn filter_values_are_text() {
 #[test]
 fn roots_and_parts_match_whole_names() {
     let (_home, store) = store();
-    store.record("/p", vec![seen(0, "src/a", 1), seen(1, "src2/a", 1)], |_, _| true).unwrap();
-    let outside = store.record("/p2", vec![seen(0, "a", 1)], |_, _| true).unwrap();
+    store.record("/p", vec![seen(0, "src/a", 1), seen(1, "src2/a", 1)], |_, _, _| true).unwrap();
+    let outside = store.record("/p2", vec![seen(0, "a", 1)], |_, _, _| true).unwrap();
     let roots = vec!["/p".into()];
     assert!(store.get(outside[0].id, Some(&roots)).is_err());
     assert_eq!(all(&store, &Filter { roots: Some(roots), ..Filter::default() }).len(), 2);
@@ -100,7 +100,7 @@ proptest! {
         let mut model: BTreeMap<u32, (i64, bool)> = BTreeMap::new();
         for (lines, toggled) in steps {
             let run = lines.iter().map(|(&name, &line)| seen(name, "a", line)).collect();
-            for (name, finding) in lines.keys().zip(store.record("/p", run, |_, _| true).unwrap()) {
+            for (name, finding) in lines.keys().zip(store.record("/p", run, |_, _, _| true).unwrap()) {
                 prop_assert_eq!(model.entry(*name).or_insert((finding.id, false)).0, finding.id);
                 prop_assert_eq!(store.get(finding.id, None).unwrap(), finding);
             }

@@ -7,7 +7,7 @@ mod tests;
 
 use foldhash::HashSet;
 use lockgate_common::{Error, Home, Located, OrFail, Result};
-use lockgate_findings::{CheckReport, Skipped, Store};
+use lockgate_findings::{CheckReport, Fingerprint, Skipped, Store};
 
 use crate::cache::Cache;
 use crate::scan::Active;
@@ -64,7 +64,7 @@ fn run(home: &Home, config: &Config, request: &Request) -> Result<Outcome> {
         tree.git.as_ref().filter(|_| staged).map(|git| git.unmodified(&target.root)).transpose()?;
     let unread = Unread::new(&seen.skipped);
     // The store mirrors the working tree, so the index speaks only for files that are the same in both.
-    let looked_at = |gate_id: &str, path: &str| {
+    let looked_at = |gate_id: &str, path: &str, _: &Fingerprint| {
         (chosen.ignored.contains(&gate_id) || chosen.runs(gate_id) && !unread.covers(gate_id, path))
             && target.selects(path)
             && unmodified.as_ref().is_none_or(|unmodified| unmodified(path))

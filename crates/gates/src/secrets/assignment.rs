@@ -214,14 +214,17 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     names_a_secret && !words.iter().any(|word| HARMLESS.contains(&word.as_str()))
 }
 
-/// Where a secret is kept, its hash or a public id, and not the secret.
+/// Where a secret is kept, its hash, a public id or a range, and not the secret.
 fn is_reference(value: &str) -> bool {
     const STARTS: [&str; 18] = [
         "arn:", "vault:", "sha1", "sha256", "sha512", "pbkdf2", "$2", "$5$", "$6$", "$1$", "$y$", "$argon",
         "$apr1$", "./", "~/", "pk_", "phc_", "pk.",
     ];
     let is_address = value.starts_with("0x") && value.len() == 42;
-    is_address || value.contains("://") || STARTS.iter().any(|start| value.starts_with(start))
+    is_address
+        || value.contains("://")
+        || value.contains("..")
+        || STARTS.iter().any(|start| value.starts_with(start))
 }
 
 /// Search and analytics keys are sent to every visitor of a site.

@@ -188,6 +188,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     if spans.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(mask(text, 0..text.len(), &spans)) }
 }
 
+/// As [`redact`], and also without any value under a secret's name. For text that is only shown, such as logs.
+pub fn redact_all(text: &str) -> String {
+    mask(text, 0..text.len(), &spans_to_hide(text))
+}
+
 /// What [`find`] finds, and every value under a secret's name however weak it is. In order of their starts.
 pub(crate) fn spans_to_hide(text: &str) -> Vec<Range<usize>> {
     let Cues { automaton, cues } = Cues::for_more(text.len());

@@ -79,7 +79,7 @@ pub(super) fn password_at(text: &str, separator: usize) -> Option<Secret> {
     {
         return None;
     }
-    let is_pattern = !is_random(password) && password.contains(['[', '(', '{', '<', '|']);
+    let is_pattern = !is_random(password) && password.contains(['[', ']', '(', '{', '<', '|']);
     let certainty =
         if is_placeholder(password) || is_pattern || password == user || password == "x-oauth-basic" {
             Certainty::Private

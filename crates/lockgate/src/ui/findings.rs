@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::Style;
 use lockgate_common::Result;
-use lockgate_common::text::{counted, printable};
+use lockgate_common::text::counted;
 use lockgate_findings::{BySeverity, Finding, Severity, Skipped, Status, github, sarif};
-use lockgate_gates::Reader;
+use lockgate_gates::{Excerpt, Reader};
+use unicode_width::UnicodeWidthStr;
 
 use super::{Format, Text, Ui, style};
 
@@ -35,21 +35,22 @@ pub fn severity_style(severity: Severity) -> Style {
 impl Text {
     /// One finding, with the line that it points at.
     pub fn finding(&mut self, finding: &Finding, reader: &mut Reader) -> &mut Self {
-        let level = match finding.severity {
-            Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
-            Severity::Info => Level::INFO,
-        };
-        let title = format!("{} (#{})", printable(&finding.message), finding.id);
-        let group = Group::with_title(level.primary_title(title).id(finding.rule_path()));
-        let (excerpt, location) = (reader.excerpt(finding), printable(&finding.location()).into_owned());
-        let group = if location.is_empty() { group } else { group.element(Origin::path(location)) };
-        let group = group.elements(excerpt.iter().map(|excerpt| {
-            let snippet = Snippet::source(&excerpt.text).line_start(finding.line.unwrap_or(1) as usize);
-            snippet.annotation(AnnotationKind::Primary.span(excerpt.span.clone()))
-        }));
-        let renderer = if self.is_coloured { Renderer::styled() } else { Renderer::plain() };
-        self.rendered(&renderer.render(&[group])).end_line().end_line()
+        let level = severity_style(finding.severity);
+        self.styled(level, format!("{}[{}]", finding.severity.as_str(), finding.rule_path()));
+        self.styled(style::BOLD, format!(": {}", finding.message));
+        self.styled(style::DIM, format!(" (#{})", finding.id)).end_line();
+        let number = finding.line.unwrap_or(1).to_string();
+        let margin = " ".repeat(number.len());
+        if !finding.file_path.is_empty() {
+            self.styled(style::INFO, format!("{margin}--> ")).line(finding.location());
+        }
+        if let Some(Excerpt { text, span }) = reader.excerpt(finding) {
+            let (indent, marks) =
+                (" ".repeat(text[..span.start].width()), "^".repeat(text[span].width().max(1)));
+            self.styled(style::INFO, format!("{number} | ")).line(&text);
+            self.styled(style::INFO, format!("{margin} | ")).plain(indent).styled(level, marks).end_line();
+        }
+        self.end_line()
     }
 
     /// A line for each finding.

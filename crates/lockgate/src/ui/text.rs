@@ -2,6 +2,7 @@ use std::fmt::Write;
 
 use anstyle::Style;
 use lockgate_common::text::printable;
+use unicode_width::UnicodeWidthStr;
 
 pub mod style {
     use anstyle::{AnsiColor, Style};
@@ -19,7 +20,7 @@ pub mod style {
 /// Output for people. Whatever is put in has its control characters escaped.
 pub struct Text {
     text: String,
-    pub(super) is_coloured: bool,
+    is_coloured: bool,
 }
 
 impl Text {
@@ -29,12 +30,6 @@ impl Text {
 
     pub(super) fn as_str(&self) -> &str {
         &self.text
-    }
-
-    /// For what another renderer made of text that was already escaped.
-    pub(super) fn rendered(&mut self, text: &str) -> &mut Self {
-        self.text += text;
-        self
     }
 
     pub fn styled(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
@@ -48,7 +43,8 @@ impl Text {
     }
 
     pub fn end_line(&mut self) -> &mut Self {
-        self.rendered("\n")
+        self.text.push('\n');
+        self
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) -> &mut Self {
@@ -73,7 +69,7 @@ impl Text {
     /// Rows in aligned columns. A column that is empty throughout takes no room.
     pub fn table<const N: usize>(&mut self, rows: &[[(Style, String); N]]) -> &mut Self {
         const WIDEST: usize = 60;
-        let width = |cell: &(Style, String)| printable(&cell.1).chars().count();
+        let width = |cell: &(Style, String)| printable(&cell.1).width();
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter()
                 .map(|row| width(&row[column]))

@@ -1,5 +1,7 @@
 //! The real binary, run as a user runs it.
 
+mod check;
+mod findings;
 mod manifests;
 mod mcp;
 mod project;

@@ -102,7 +102,8 @@ fn check(file: &File, options: &Options, report: &mut Report) {
         }
         let is_only_mentioned = file.path.is(Kinds::EXAMPLE)
             || in_comment(file.text, url.span.start)
-            || url.is_local_or_example();
+            || url.is_local_or_example()
+            || file.is_generated();
         let message = format!("`{}://{}`: {}", url.scheme, url.host, rule.title.to_lowercase());
         report.push(Hit::new(rule, url.host, message).at(site).info_if(is_only_mentioned));
     }

@@ -33,10 +33,10 @@ fn line_after(text: &str, at: usize) -> &str {
     text[at..text.floor_char_boundary(at + REACH)].lines().next().unwrap_or_default()
 }
 
-/// Whether a comment has opened on the line before `at`, in any of the common syntaxes.
+/// Whether a comment or a doctest has opened on the line before `at`, in any of the common syntaxes.
 fn in_comment(text: &str, at: usize) -> bool {
     let before = line_before(text, at);
-    ["#", "//", "*", ";", "--", "%"].iter().any(|mark| before.trim_start().starts_with(mark))
+    ["#", "//", "*", ";", "--", "%", ">>>"].iter().any(|mark| before.trim_start().starts_with(mark))
         || [" #", "\t#", " //", "\t//", "/*", "<!--", " -- "].iter().any(|mark| before.contains(mark))
 }
 

@@ -96,7 +96,7 @@ fn check(file: &File, options: &Options, report: &mut Report) {
     if distinct(|_| true) > MANY {
         return;
     }
-    let is_list = distinct(|rule| rule.severity == Warning) > FEW;
+    let is_list = distinct(|rule| rule.severity == Warning) > FEW || !found.is_empty() && file.is_generated();
     let mut reported = HashSet::default();
     for (Address { span, .. }, rule) in found {
         let (written, site) = (&text[span.clone()], file.site(span.clone()));
@@ -205,7 +205,7 @@ fn is_a_version(text: &str, found: &Address) -> bool {
         .contains(&word)
     });
     let [first, second, third, last] = found.address.octets();
-    ["version", "section", " d=", "oid", "rfc"].iter().any(|word| before.contains(word))
+    ["version", "revision", "section", " d=", "oid", "rfc"].iter().any(|word| before.contains(word))
         || before.trim_end_matches([' ', '"', '\'']).ends_with(['>', '~', '^', '<']) && first < 30
         || before.ends_with("==")
         || before.ends_with('/')

@@ -60,6 +60,9 @@ pub(crate) fn hit(file: &File, secret: &Secret) -> Option<Hit> {
 
 fn holds_samples(path: &FilePath) -> bool {
     path.is(Kinds::FIXTURE | Kinds::EXAMPLE | Kinds::DEPENDENCY)
+        || path.folders().any(|folder| matches!(folder, "mock" | "mocks"))
+        // Deeper down, a folder of this name holds the code that talks to other services.
+        || path.folders().next() == Some("integration")
 }
 
 fn is_env_file(path: &FilePath) -> bool {

@@ -81,12 +81,12 @@ const PYTHON: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requiremen
 
 #[rustfmt::skip]
 pub(crate) const NEEDS: [Need; 7] = [
-    Need { pattern: "node_modules", manifests: &["package.json"], probes: &["node_modules/a/index.js"], optional: false },
-    Need { pattern: "target", manifests: &["Cargo.toml"], probes: &["target/debug/app"], optional: false },
-    Need { pattern: "__pycache__", manifests: PYTHON, probes: &["__pycache__/a.cpython-312.pyc"], optional: false },
+    Need { pattern: "node_modules", manifests: &["package.json"], probes: &["node_modules/any-package/any-file"], optional: false },
+    Need { pattern: "target", manifests: &["Cargo.toml"], probes: &["target/any-profile/any-file"], optional: false },
+    Need { pattern: "__pycache__", manifests: PYTHON, probes: &["__pycache__/any-module.cpython-312.pyc"], optional: false },
     Need { pattern: ".venv", manifests: PYTHON, probes: &[".venv/pyvenv.cfg", "venv/pyvenv.cfg"], optional: true },
     Need { pattern: ".bundle", manifests: &["Gemfile"], probes: &[".bundle/config"], optional: true },
-    Need { pattern: "vendor/bundle", manifests: &["Gemfile"], probes: &["vendor/bundle/ruby/a"], optional: true },
+    Need { pattern: "vendor/bundle", manifests: &["Gemfile"], probes: &["vendor/bundle/any-ruby/any-file"], optional: true },
     Need { pattern: ".DS_Store", manifests: &[], probes: &[".DS_Store"], optional: true },
 ];
 

@@ -45,8 +45,15 @@ pub fn check_json(text: &str, dialect: Json) -> Result<(), Fault> {
         allow_bare_decimal_point_numbers: five,
         allow_extended_string_escapes: five,
     };
-    match jsonc_parser::parse_to_serde_value::<IgnoredAny>(text, &options) {
-        Ok(_) => Ok(()),
+    let outcome = match jsonc_parser::parse_to_serde_value::<IgnoredAny>(text, &options) {
+        // Serde wants every number to fit a float. The parser that builds a tree does not, but is slower.
+        Err(error) if error.kind().to_string().contains("out of range") => {
+            jsonc_parser::parse_to_value(text, &options).map(drop)
+        }
+        outcome => outcome.map(drop),
+    };
+    match outcome {
+        Ok(()) => Ok(()),
         Err(error) => Err(Fault {
             offset: error.range().start,
             message: error.kind().to_string().to_lowercase().replace("json", "JSON"),

@@ -181,7 +181,10 @@ fn may_have_comments(file: &File) -> bool {
 fn toml_faults(file: &File) -> Found {
     let Err(error) = toml::de::DeTable::parse(file.text) else { return Ok(Vec::new()) };
     let (offset, message) = (error.span().map_or(0, |span| span.start), error.message().to_owned());
-    let fault = Fault { offset, is_limit: message.contains("recurs"), message };
+    if message.contains("recurs") {
+        return Err("nested too deeply".to_owned());
+    }
+    let fault = Fault { offset, is_limit: false, message };
     if template::explains(file.text, &fault) {
         Ok(Vec::new())
     } else {

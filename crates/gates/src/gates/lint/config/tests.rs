@@ -7,7 +7,7 @@ fn finds(path: &str, text: &str) -> Vec<String> {
 #[test]
 fn faults_are_reported_where_they_are() {
     for (path, text, expected) in [
-        ("a.json", "{\n\"é\": 1\n\"b\": 2}", "3 warning json_invalid"),
+        ("a.json", "{\n\"é\": 1\n\"b\": 2}", "2 warning json_invalid"),
         ("a.json", "{\"a\": 1\n\n", "1 warning json_invalid"),
         ("a.json", "{'a': 1}", "1 warning json_invalid"),
         ("a.json", "{\"a\": \"{{b}}\" \"c\": \"{{d}}\"}", "1 warning json_invalid"),

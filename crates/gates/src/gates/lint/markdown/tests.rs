@@ -119,7 +119,7 @@ fn alt_text() {
 #[test]
 fn samples_that_would_fail_when_copied() {
     for (text, line) in [
-        ("```json\n{\n  \"a\": 1\n  \"b\": 2\n}\n```", 4),
+        ("```json\n{\n  \"a\": 1\n  \"b\": 2\n}\n```", 3),
         ("- item\n\n  ```JSON title=a\n  {\"a\": 1,}\n  ```", 4),
         ("~~~yaml\r\na: 1\r\n b: 2\r\n~~~", 3),
         ("```ndjson\n{}\n{\"a\"}\n```", 3),
@@ -164,4 +164,9 @@ fn a_directive_covers_one_block() {
         check("markdown_lint", &[("a.md", text)]),
         "a.md:6:1: warning[link_local_broken]: `b.pdf` does not exist\n"
     );
+}
+
+#[test]
+fn a_defined_term_is_an_anchor() {
+    assert_each(&["[a](#background-color)\n\nbackground color\n: The colour.\n"], &[]);
 }

@@ -1,0 +1,5 @@
+//! `lockgate findings`.
+
+mod recipes;
+mod store;
+mod triage;
