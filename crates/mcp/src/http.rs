@@ -202,8 +202,13 @@ impl Door {
         let is_endpoint = request.uri().path().trim_end_matches('/') == PATH;
         if is_authorized && is_endpoint {
             self.sessions.touch(request.headers()).await;
-            let response = service.handle(request).await;
+            let ends_session = request.method() == Method::DELETE;
+            let mut response = service.handle(request).await;
             self.sessions.touch(response.headers()).await;
+            // The Python client takes rmcp's 202 for a failure.
+            if ends_session && response.status() == StatusCode::ACCEPTED {
+                *response.status_mut() = StatusCode::NO_CONTENT;
+            }
             return response;
         }
         // A foreign Host or Origin gets 403 whatever else is wrong. rmcp judges those first, and serves no OPTIONS.
