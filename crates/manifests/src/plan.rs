@@ -1,0 +1,120 @@
+//! What a path or a domain asks to have examined.
+
+use std::path::{Path, PathBuf};
+
+use lockgate_common::{Error, Result};
+use lockgate_project::{Chart, Domain, Project, Target, discover};
+use lockgate_yaml::Node;
+
+use crate::Request;
+use crate::files::{Files, folder_of, join};
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub project: Option<Project>,
+    /// The project as a whole was asked about, not just a domain's folder.
+    pub is_whole_project: bool,
+    pub domains: Vec<Domain>,
+    pub targets: Vec<Target>,
+    /// The files and folders that it speaks for.
+    pub selected: Vec<String>,
+    /// The path is only a part of its target, whose other findings are left out.
+    pub is_narrowed: bool,
+}
+
+impl Plan {
+    pub fn new(request: &Request) -> Result<Self> {
+        let Request { located, renderer, .. } = *request;
+        let (files, path) = (Files(renderer.bounds), located.path());
+        let project =
+            if request.is_path_given { Project::enclosing(located) } else { Project::current(located) };
+        let is_whole_project = project
+            .as_ref()
+            .is_some_and(|it| !request.is_path_given || [&it.root, &it.clusters].contains(&&path));
+        let mut plan = Self { is_whole_project, ..Self::default() };
+        plan.domains = match (&project, request.domain) {
+            (Some(project), None) if path == project.clusters => with_spec(project),
+            (Some(project), flag) if is_whole_project => chosen(project, flag)?,
+            (Some(_), Some(_)) => {
+                return Err(
+                    Error::new("a path and --domain both say what to examine").hint("give one of them")
+                );
+            }
+            (Some(project), None) => {
+                project.domains().into_iter().filter(|domain| is_named_by(domain, &path)).collect()
+            }
+            (None, Some(_)) => return Project::require(located).map(|_| plan),
+            (None, None) => Vec::new(),
+        };
+        if plan.domains.is_empty() {
+            let whole = enclosing_target(files, &located.part);
+            plan.is_narrowed = whole.is_some();
+            plan.targets = whole.map_or_else(|| discover(renderer.bounds, &path), |target| vec![target]);
+            plan.selected.push(located.part.clone());
+        }
+        plan.selected.extend(plan.domains.iter().map(|domain| files.name(&domain.folder)));
+        plan.give_values(request.values)?;
+        Ok(Self { project, ..plan })
+    }
+
+    fn give_values(&mut self, values: &[PathBuf]) -> Result<()> {
+        match self.targets.as_mut_slice() {
+            _ if values.is_empty() => {}
+            [Target::Chart(chart)] => chart.values = values.to_vec(),
+            _ => {
+                return Err(Error::new("--values is for one Helm chart, and this is none")
+                    .hint("give the chart's folder as the path"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The active domain. Which one that is is not committed, so where none is, as in CI, all are examined.
+fn chosen(project: &Project, flag: Option<&str>) -> Result<Vec<Domain>> {
+    let is_named =
+        flag.is_some() || Project::domain_from_env().is_some() || project.clusters.join(".active").exists();
+    match project.active(flag) {
+        Err(_) if !is_named => Ok(with_spec(project)),
+        active => Ok(vec![active?]),
+    }
+}
+
+fn with_spec(project: &Project) -> Vec<Domain> {
+    project.domains().into_iter().filter(|domain| domain.spec_file.is_some()).collect()
+}
+
+fn is_named_by(domain: &Domain, path: &Path) -> bool {
+    domain.spec_file.is_some()
+        && [&domain.folder, &domain.target().main_file()]
+            .into_iter()
+            .chain(&domain.spec_file)
+            .any(|it| it == path)
+}
+
+/// The chart or kustomization without which `part` means nothing: a template, values or a patch.
+fn enclosing_target(files: Files, part: &str) -> Option<Target> {
+    let mut folder = part;
+    while !folder.is_empty() {
+        folder = folder_of(folder);
+        let absolute = files.0.root().join(folder);
+        let below = part[folder.len()..].trim_start_matches('/');
+        let is_of_chart = below == "values.yaml" || Path::new(below).starts_with("templates");
+        if is_of_chart && files.is_file(&join(folder, "Chart.yaml")) {
+            return Some(Target::Chart(Chart::at(&absolute)));
+        }
+        let kustomization = files.kustomization(folder).filter(|_| files.is_file(part));
+        let is_part = |entry: &str| {
+            !entry.contains('\n') && files.resolve(join(folder, entry)).is_some_and(|it| it == part)
+        };
+        if kustomization.is_some_and(|file| file.document().is_some_and(|top| has_scalar(&top, &is_part))) {
+            return Some(Target::Kustomization(absolute));
+        }
+    }
+    None
+}
+
+fn has_scalar(node: &Node, is_it: &impl Fn(&str) -> bool) -> bool {
+    let mut children = node.items().iter().chain(node.entries().iter().map(|entry| &entry.value));
+    node.text().is_some_and(is_it) || children.any(|child| has_scalar(child, is_it))
+}

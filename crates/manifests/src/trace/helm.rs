@@ -1,0 +1,149 @@
+//! From an object that a chart rendered to the line of its template, or of the values that fed that line.
+
+use std::sync::Arc;
+
+use lockgate_yaml::Node;
+
+use super::outline::Outline;
+use super::trail::{Step, Trail};
+use super::tree::{Spot, Tree};
+use crate::fields::{Fields, keys};
+use crate::files::{File, Files, Place, folder_of, join, name_of};
+use crate::object::Object;
+
+pub(crate) struct Chart {
+    /// Its `Chart.yaml`, or its entry in a kustomization.
+    pub(super) entry: Place,
+    release: String,
+    templates: Vec<Template>,
+}
+
+struct Template {
+    file: Arc<File>,
+    /// As helm names it after the chart's own name, such as `charts/db/templates/service.yaml`.
+    source: String,
+    documents: Vec<Outline>,
+    /// What it sees as `.Values`, strongest first.
+    values: Arc<[Tree]>,
+}
+
+impl Chart {
+    /// The chart of this `Chart.yaml`, rendered with these files of values, weakest first.
+    pub fn with_values(files: Files, file: &Arc<File>, values: &[String]) -> Self {
+        Self::read(
+            files,
+            file.rest_of_line(0),
+            folder_of(&file.path),
+            "",
+            values.iter().filter_map(|path| read_tree(files, path)).collect(),
+        )
+    }
+
+    pub(super) fn read(
+        files: Files,
+        entry: Place,
+        folder: &str,
+        release: &str,
+        mut values: Vec<Tree>,
+    ) -> Self {
+        let mut chart = Self { entry, release: release.to_owned(), templates: Vec::new() };
+        values.reverse();
+        chart.add_templates(files, folder, "", values);
+        chart
+    }
+
+    fn add_templates(&mut self, files: Files, top: &str, part: &str, mut values: Vec<Tree>) {
+        let Some(top) = files.resolve(top) else { return };
+        let folder = join(&top, part);
+        values.extend(read_tree(files, &join(&folder, "values.yaml")));
+        let values: Arc<[Tree]> = values.into();
+        for file in files.yaml_below(&join(&folder, "templates")) {
+            let source = file.path.strip_prefix(&top).unwrap_or_default().trim_start_matches('/').to_owned();
+            self.templates.push(Template {
+                documents: Outline::all(&file.text),
+                file,
+                source,
+                values: values.clone(),
+            });
+        }
+        for subchart in files.list(&join(&folder, "charts")).iter().filter(|it| !files.is_link(it)) {
+            let name = name_of(subchart);
+            let inherited = values.iter().filter_map(|tree| tree.get(name)).cloned().collect();
+            self.add_templates(files, &top, &join(part, &format!("charts/{name}")), inherited);
+        }
+    }
+
+    /// For a template that is not in the project: the dependency whose package holds it.
+    pub(super) fn entry_for(&self, source: Option<&str>) -> Place {
+        let file = &self.entry.file;
+        let listed = || {
+            let (name, top) = (source?.strip_prefix("charts/")?.split('/').next()?, file.document()?);
+            let is_it = |it: &&Node| it.word("alias") == name || it.word("name") == name;
+            top.list("dependencies").iter().find(is_it).map(|dependency| file.place(dependency.span()))
+        };
+        listed().unwrap_or_else(|| self.entry.clone())
+    }
+
+    /// How likely it is that this chart, of several, made `object`.
+    pub(super) fn likeness(&self, object: &Object) -> (bool, Option<usize>) {
+        (object.name.contains(&self.release), self.document(None, object).map(|(likeness, ..)| likeness))
+    }
+
+    fn document(&self, source: Option<&str>, object: &Object) -> Option<(usize, &Template, &Outline)> {
+        let templates =
+            self.templates.iter().filter(|template| source.is_none_or(|source| template.source == source));
+        let documents = templates
+            .flat_map(|template| template.documents.iter().map(move |document| (template, document)));
+        let fitting = documents
+            .filter_map(|(template, document)| Some((document.likeness(object.node)?, template, document)));
+        fitting.rev().max_by_key(|(likeness, ..)| *likeness)
+    }
+
+    /// `source` is the template that helm named above the object.
+    pub fn locate(&self, source: Option<&str>, object: &Object, trail: &Trail) -> Option<Spot> {
+        let Some((_, template, document)) = self.document(source, object) else {
+            // The whole object comes from an `include`.
+            let file = &self.templates.iter().find(|template| Some(&*template.source) == source)?.file;
+            return Some(file.rest_of_line(0).into());
+        };
+        let (_, mut way) = document.follow(&trail.steps, trail.value);
+        let is_written_here = trail.in_key && way.len() == trail.steps.len();
+        if let Some(spot) = way
+            .last()
+            .filter(|_| !is_written_here)
+            .and_then(|line| in_values(template, line, trail, way.len()))
+        {
+            return Some(spot);
+        }
+        if trail.value.is_none() {
+            way.truncate(trail.anchor);
+        }
+        let (_, kind) = document.follow(&[Step::Key("kind")], None);
+        let (_, first) = document.follow(&[Step::Key("apiVersion")], None);
+        let place = template.file.place(way.last().or(kind.last())?.span.clone());
+        let owners = way.iter().chain(&first).chain(&kind).map(|line| line.span.start).collect();
+        Some(Spot { place, owners, is_exact: false })
+    }
+}
+
+/// The entry of the values from which `line`, which `taken` steps of the trail lead to, gets the rest.
+fn in_values(template: &Template, line: &Outline, trail: &Trail, taken: usize) -> Option<Spot> {
+    // Of `repository:tag`, rules judge the tag.
+    line.values.iter().rev().find_map(|path| {
+        let mut steps: Vec<Step> = keys(path).map(Step::Key).collect();
+        let named = steps.len();
+        steps.extend(&trail.steps[taken..]);
+        let way = template.values.iter().rev().map(|values| values.follow(&steps)).max_by_key(Vec::len)?;
+        // For a missing field it is enough to reach the mapping in which it should be.
+        let needed =
+            if trail.value.is_some() { steps.len() } else { named + trail.anchor.saturating_sub(taken) };
+        let place = way.last().filter(|_| way.len() > needed)?.place.clone();
+        let owners = way[1..].iter().map(|owner| owner.place.span.start).collect();
+        Some(Spot { place, owners, is_exact: trail.value.is_some() })
+    })
+}
+
+fn read_tree(files: Files, path: &str) -> Option<Tree> {
+    let file = files.read(path)?;
+    Some(Tree::of(&file, &file.document()?))
+}
