@@ -37,6 +37,7 @@ const SCENARIOS: [(&str, &[&str]); 2] = [
             "tools-list",
             "http-header-validation",
             "caching",
+            "input-required-result-unsupported-methods",
             "server-sse-multiple-streams",
             "dns-rebinding-protection",
         ],

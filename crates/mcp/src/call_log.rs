@@ -1,5 +1,6 @@
 //! The record of every call and refusal: JSON lines in the state folder, shared by all servers.
 
+use std::collections::HashSet;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -26,11 +27,15 @@ pub enum Outcome {
     Refused,
     Cancelled,
     TimedOut,
+    /// It is still running, or its server was killed.
+    Unfinished,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub version: u32,
+    /// With `time`, tells which lines are about the same call.
+    pub id: String,
     /// When it began, in epoch milliseconds.
     pub time: u64,
     /// The name and version that the client gave for itself.
@@ -42,7 +47,8 @@ pub struct Call {
     pub tool: String,
     pub arguments: Value,
     pub outcome: Outcome,
-    pub exit_code: i32,
+    /// `None` while it is unfinished.
+    pub exit_code: Option<i32>,
     pub duration_ms: u64,
     /// Why it was refused or stopped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,6 +114,10 @@ impl CallLog {
                 }
             }
         }
+        let key = |call: &Call| (call.time, call.id.clone());
+        let ended = history.calls.iter().filter(|call| call.outcome != Outcome::Unfinished);
+        let ended: HashSet<_> = ended.map(key).collect();
+        history.calls.retain(|call| call.outcome != Outcome::Unfinished || !ended.contains(&key(call)));
         history.calls.sort_by_key(|call| call.time);
         Ok(history)
     }
@@ -120,6 +130,7 @@ mod tests {
     fn call(time: u64) -> Call {
         Call {
             version: VERSION,
+            id: "1-1".into(),
             time,
             client: "test".into(),
             project: "/p".into(),
@@ -127,7 +138,7 @@ mod tests {
             tool: "t".into(),
             arguments: "x".repeat(1000).into(),
             outcome: Outcome::Ran,
-            exit_code: 0,
+            exit_code: Some(0),
             duration_ms: 1,
             reason: None,
         }

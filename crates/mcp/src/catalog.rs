@@ -28,6 +28,14 @@ pub struct Entry {
     pub(crate) withheld: Option<Error>,
 }
 
+impl Entry {
+    /// The most that a call can do, with the parameters that this server offers.
+    pub(crate) fn reach(&self) -> Tier {
+        let has_force = self.parameters.iter().any(|parameter| parameter.is_destructive);
+        if has_force { Tier::Destructive } else { self.tier }
+    }
+}
+
 #[derive(Debug)]
 pub struct Catalog {
     pub tier: Tier,
@@ -93,13 +101,14 @@ impl Catalog {
     pub fn definitions(&self) -> Vec<rmcp::model::Tool> {
         let output_schema = Arc::new(reply::output_schema());
         let define = |entry: &Entry| {
-            let Tool { title, guidance, idempotent, .. } = entry.declared;
+            let Tool { title, guidance, idempotent, online_from, .. } = entry.declared;
             let description = format!("{}. {guidance}", entry.summary.trim_end_matches('.'));
+            let tier = entry.reach();
             let annotations = ToolAnnotations::with_title(title)
-                .read_only(entry.tier == Tier::Readonly)
-                .destructive(entry.tier == Tier::Destructive)
+                .read_only(tier == Tier::Readonly)
+                .destructive(tier == Tier::Destructive)
                 .idempotent(idempotent)
-                .open_world(entry.toolset.uses_identity);
+                .open_world(entry.toolset.uses_identity || online_from.is_some_and(|from| from <= self.tier));
             let input_schema = param::input_schema(&entry.parameters);
             rmcp::model::Tool::new(entry.name.clone(), self.with_prefix(description.trim_end()), input_schema)
                 .with_title(title)

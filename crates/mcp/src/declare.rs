@@ -56,10 +56,13 @@ pub struct Tool {
     /// For a model, after the command's help line: when to use it and what to call next.
     pub guidance: &'static str,
     pub idempotent: bool,
+    /// The lowest tier of server on which it may download something.
+    pub online_from: Option<Tier>,
 }
 
 impl Tool {
-    pub const NEVER: Self = Self { tier: None, toolset: "", title: "", guidance: "", idempotent: false };
+    pub const NEVER: Self =
+        Self { tier: None, toolset: "", title: "", guidance: "", idempotent: false, online_from: None };
 
     pub const fn readonly(toolset: &'static str, title: &'static str) -> Self {
         Self { tier: Some(Tier::Readonly), toolset, title, idempotent: true, ..Self::NEVER }
@@ -80,6 +83,10 @@ impl Tool {
     /// A second call with the same arguments changes nothing more.
     pub const fn idempotent(self) -> Self {
         Self { idempotent: true, ..self }
+    }
+
+    pub const fn online_from(self, tier: Tier) -> Self {
+        Self { online_from: Some(tier), ..self }
     }
 }
 

@@ -1,9 +1,11 @@
 //! One clap argument as a tool parameter: its schema, the check of a value, and its command-line words.
 
 use std::any::TypeId;
-use std::ffi::OsString;
+use std::error::Error as _;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use clap::builder::ValueParser;
 use clap::{Arg, ArgAction};
 use lockgate_common::{Error, Result};
 use serde_json::{Map, Value, json};
@@ -21,7 +23,7 @@ enum Kind {
     /// An option that takes `true` or `false`.
     Boolean,
     Integer {
-        signed: bool,
+        minimum: Option<u8>,
     },
     Number,
     Choice(Vec<String>),
@@ -35,10 +37,13 @@ pub(crate) struct Parameter {
     /// With its dashes. `None` for a positional argument.
     flag: Option<String>,
     kind: Kind,
+    parser: ValueParser,
     repeatable: bool,
     required: bool,
     /// False for a positional argument that callers cannot give, which still has its place among the others.
     pub offered: bool,
+    /// Offered, and like `--force`.
+    pub is_destructive: bool,
     delimiter: Option<char>,
     default: Option<String>,
     help: String,
@@ -74,6 +79,8 @@ impl Parameter {
                 Some(Param::Destructive) => tier == Tier::Destructive,
                 Some(Param::Required) | None => !arg.is_hide_set(),
             },
+            is_destructive: limit == Some(Param::Destructive) && tier == Tier::Destructive,
+            parser: arg.get_value_parser().clone(),
             delimiter: arg.get_value_delimiter(),
             default: match (&kind, arg.get_default_values()) {
                 (Kind::Switch, _) => None,
@@ -95,8 +102,8 @@ impl Parameter {
     fn schema(&self) -> Value {
         let mut schema = match &self.kind {
             Kind::Switch | Kind::Boolean => json!({"type": "boolean"}),
-            Kind::Integer { signed: true } => json!({"type": "integer"}),
-            Kind::Integer { signed: false } => json!({"type": "integer", "minimum": 0}),
+            Kind::Integer { minimum: None } => json!({"type": "integer"}),
+            Kind::Integer { minimum: Some(minimum) } => json!({"type": "integer", "minimum": minimum}),
             Kind::Number => json!({"type": "number"}),
             Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
             Kind::Path | Kind::Text => json!({"type": "string"}),
@@ -115,8 +122,8 @@ impl Parameter {
     fn expected(&self) -> String {
         let one = match &self.kind {
             Kind::Switch | Kind::Boolean => "a boolean (true or false)".to_owned(),
-            Kind::Integer { signed: true } => "an integer".to_owned(),
-            Kind::Integer { signed: false } => "an integer, 0 or more".to_owned(),
+            Kind::Integer { minimum: None } => "an integer".to_owned(),
+            Kind::Integer { minimum: Some(minimum) } => format!("an integer, {minimum} or more"),
             Kind::Number => "a number".to_owned(),
             Kind::Choice(choices) => format!("a string, one of: {}", choices.join(", ")),
             Kind::Path => "a string (a path)".to_owned(),
@@ -156,10 +163,11 @@ impl Parameter {
             (Kind::Switch | Kind::Boolean, Value::Bool(_)) | (Kind::Number, Value::Number(_)) => {
                 value.to_string().into()
             }
-            (Kind::Integer { signed }, Value::Number(number)) => {
+            (Kind::Integer { minimum }, Value::Number(number)) => {
                 // JSON Schema counts 5.0 as an integer.
                 let whole = number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128);
-                let integer = number.as_i128().or(whole).filter(|integer| *signed || *integer >= 0);
+                let integer =
+                    number.as_i128().or(whole).filter(|integer| Some(*integer) >= minimum.map(i128::from));
                 integer.ok_or_else(|| self.mismatch(value))?.to_string().into()
             }
             (Kind::Choice(choices), Value::String(text)) if choices.contains(text) => text.into(),
@@ -173,6 +181,9 @@ impl Parameter {
             (Kind::Text, Value::String(text)) => text.into(),
             _ => return Err(self.mismatch(value)),
         };
+        if let Some(why) = objection(&self.parser, &word) {
+            return Err(self.refusal("has a value that the command does not take").cause(why));
+        }
         // The command would split it into values that nobody has checked.
         match self.delimiter.filter(|delimiter| word.to_string_lossy().contains(*delimiter)) {
             Some(delimiter) => Err(self
@@ -203,9 +214,9 @@ impl Kind {
         } else if is!(bool) {
             Self::Boolean
         } else if is!(u8, u16, u32, u64, usize, std::num::NonZeroU32, std::num::NonZeroUsize) {
-            Self::Integer { signed: false }
+            Self::Integer { minimum: Some(objection(arg.get_value_parser(), "0".as_ref()).is_some().into()) }
         } else if is!(i8, i16, i32, i64, isize) {
-            Self::Integer { signed: true }
+            Self::Integer { minimum: None }
         } else if is!(f32, f64) {
             Self::Number
         } else if choices.is_empty() {
@@ -215,6 +226,14 @@ impl Kind {
             Self::Choice(shown.map(|choice| choice.get_name().to_owned()).collect())
         }
     }
+}
+
+/// Why `parser` rejects `value`. clap runs a parser only as part of a command.
+fn objection(parser: &ValueParser, value: &OsStr) -> Option<String> {
+    let probe =
+        clap::Command::new("").disable_help_flag(true).arg(Arg::new("value").value_parser(parser.clone()));
+    let error = probe.no_binary_name(true).try_get_matches_from(["--".as_ref(), value]).err()?;
+    Some(error.source().map_or_else(|| error.kind().to_string(), ToString::to_string))
 }
 
 /// One flat, closed object: the shape that every client accepts.

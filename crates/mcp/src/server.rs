@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use lockgate_common::text::{printable, shorten};
@@ -24,7 +25,7 @@ use crate::call_log::{self, Call, CallLog, Outcome};
 use crate::catalog::Entry;
 use crate::child::{Finished, Group};
 use crate::reply::{self, Reply};
-use crate::{Catalog, Inherited, LogLevel, Options, Redact, Roots, bound, param};
+use crate::{Catalog, Inherited, LogLevel, Options, Redact, Roots, Tier, bound, param};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 const LOGGED_ARGUMENTS_ROOM: usize = 4000;
@@ -60,6 +61,7 @@ struct Shared {
     timeout: Duration,
     slots: Semaphore,
     calls: TaskTracker,
+    records: AtomicU64,
     stopping: CancellationToken,
 }
 
@@ -78,7 +80,7 @@ impl Unanswered {
         match self.outcome {
             Outcome::TimedOut => reply::TIMED_OUT,
             Outcome::Cancelled => reply::CANCELLED,
-            Outcome::Ran | Outcome::Refused => reply::FAILED,
+            Outcome::Ran | Outcome::Refused | Outcome::Unfinished => reply::FAILED,
         }
     }
 }
@@ -103,6 +105,7 @@ impl Server {
             timeout: options.timeout(),
             slots: Semaphore::new(options.max_calls()),
             calls: TaskTracker::new(),
+            records: AtomicU64::new(0),
             stopping: CancellationToken::new(),
         }));
         let Shared { catalog, roots, .. } = &*server.0;
@@ -137,6 +140,7 @@ impl Server {
         &self,
         entry: &Entry,
         arguments: &JsonObject,
+        call: &Call,
         context: &RequestContext<RoleServer>,
     ) -> Result<Finished, Unanswered> {
         let shared = &*self.0;
@@ -147,6 +151,10 @@ impl Server {
             let _slot = shared.slots.acquire().await;
             // Again, since a link may have changed while the call waited.
             let command = self.command(entry, words()?);
+            // What may change something is on record first, in case the server is killed while it runs.
+            if entry.reach() > Tier::Readonly {
+                self.append(&Call { outcome: Outcome::Unfinished, exit_code: None, ..call.clone() });
+            }
             let cannot_run = || format!("cannot run {}", shared.program.display());
             let group = running.insert(Group::spawn(command, Stdio::null()).or_fail(cannot_run)?);
             group.finish().await.or_fail(cannot_run)
@@ -203,6 +211,7 @@ impl Server {
         bound::fit(&mut arguments, LOGGED_ARGUMENTS_ROOM);
         Call {
             version: call_log::VERSION,
+            id: format!("{}-{}", std::process::id(), self.0.records.fetch_add(1, Ordering::Relaxed)),
             time: SystemTime::UNIX_EPOCH.elapsed().map_or(0, milliseconds),
             client: self.for_log(client),
             project: self.0.roots.project().to_string_lossy().into_owned(),
@@ -210,7 +219,7 @@ impl Server {
             tool: self.for_log(tool),
             arguments,
             outcome: Outcome::Refused,
-            exit_code: reply::FAILED,
+            exit_code: Some(reply::FAILED),
             duration_ms: 0,
             reason: None,
         }
@@ -221,9 +230,16 @@ impl Server {
             Some(reason) => format!("{}: {reason}", call.client),
             None => format!(
                 "{}: {} gave exit code {} in {} ms",
-                call.client, call.tool, call.exit_code, call.duration_ms
+                call.client,
+                call.tool,
+                call.exit_code.unwrap_or_default(),
+                call.duration_ms
             ),
         });
+        self.append(call);
+    }
+
+    fn append(&self, call: &Call) {
         if let Err(error) = CallLog::new(self.home()).append(call) {
             self.diagnose(LogLevel::Error, || error.to_string());
         }
@@ -280,7 +296,7 @@ impl ServerHandler for Server {
                 return Err(self.refuse_tool(call, &error));
             }
         };
-        let reply = match self.run(entry, &arguments, &context).await {
+        let reply = match self.run(entry, &arguments, &call, &context).await {
             Ok(finished) => {
                 call.outcome = Outcome::Ran;
                 Reply::of(&finished)
@@ -292,7 +308,7 @@ impl ServerHandler for Server {
             }
         };
         self.record(&Call {
-            exit_code: reply.exit_code,
+            exit_code: Some(reply.exit_code),
             duration_ms: milliseconds(started.elapsed()),
             ..call
         });

@@ -33,14 +33,16 @@ impl From<ParseError> for Fault {
 }
 
 pub(super) fn read(text: &str, key: &str) -> Result<Object, Fault> {
-    match Document::parse(text)?.servers(key)? {
+    let source = Source::new(text);
+    match source.parse()?.servers(key)? {
         (None, _) => Ok(Object::new()),
-        (Some(_), _) => Ok(jsonc_parser::parse_to_serde_value(text, &SYNTAX)?),
+        (Some(_), _) => Ok(jsonc_parser::parse_to_serde_value(&source.parsable, &SYNTAX)?),
     }
 }
 
 pub(super) fn set(text: &str, key: &str, name: &str, entry: &Object) -> Result<String, Fault> {
-    let document = Document::parse(text)?;
+    let source = Source::new(text);
+    let document = source.parse()?;
     match document.servers(key)? {
         (None, _) => {
             let text = with_final_newline(text);
@@ -61,7 +63,8 @@ pub(super) fn remove(text: &str, key: &str, name: &str) -> Result<String, Fault>
     let mut text = text.to_owned();
     // Again and again, or an earlier entry of the same name would come to life.
     loop {
-        let document = Document::parse(&text)?;
+        let source = Source::new(&text);
+        let document = source.parse()?;
         let Some(old) = document.servers(key)?.1.and_then(|servers| member(servers, name)) else { break };
         text = document.without(old);
     }
@@ -73,6 +76,37 @@ fn member<'o, 'a>(object: &'o ast::Object<'a>, name: &str) -> Option<&'o ObjectP
     object.properties.iter().rfind(|member| member.name.as_str() == name)
 }
 
+struct Source<'a> {
+    text: &'a str,
+    /// As long as `text`, with U+FFFD for each escaped surrogate that has no partner. JavaScript writes
+    /// those when it cuts a string short, as in Claude Code's history, and the parser rejects them.
+    parsable: String,
+}
+
+impl<'a> Source<'a> {
+    fn new(text: &'a str) -> Self {
+        let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        let (mut parsable, mut next) = (text.to_owned(), 0);
+        for (at, _) in text.match_indices('\\') {
+            if at >= next {
+                next = at + 2;
+                match (unit(at), unit(at + 6)) {
+                    (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => next = at + 12,
+                    (Some(0xd800..0xe000), _) => parsable.replace_range(at..at + 6, "\\ufffd"),
+                    _ => {}
+                }
+            }
+        }
+        Self { text, parsable }
+    }
+
+    fn parse(&self) -> Result<Document<'_>, Fault> {
+        let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
+        let parsed = jsonc_parser::parse_to_ast(&self.parsable, &collect, &SYNTAX)?;
+        Ok(Document { text: self.text, root: parsed.value, tokens: parsed.tokens.unwrap_or_default() })
+    }
+}
+
 struct Document<'a> {
     text: &'a str,
     root: Option<ast::Value<'a>>,
@@ -80,12 +114,6 @@ struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    fn parse(text: &'a str) -> Result<Self, Fault> {
-        let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
-        let parsed = jsonc_parser::parse_to_ast(text, &collect, &SYNTAX)?;
-        Ok(Self { text, root: parsed.value, tokens: parsed.tokens.unwrap_or_default() })
-    }
-
     /// The root object and its object at `key`.
     fn servers(&self, key: &str) -> Result<(Option<&ast::Object<'a>>, Option<&ast::Object<'a>>), Fault> {
         let Some(root) = &self.root else { return Ok((None, None)) };

@@ -32,7 +32,7 @@ fn the_schema_is_flat_closed_and_typed() {
             "words": strings,
             "text": {"type": "string", "description": ""},
             "dry_run": {"type": "boolean", "description": ""},
-            "limit": {"type": "integer", "minimum": 0, "description": "How many (default: 5)"},
+            "limit": {"type": "integer", "minimum": 1, "description": "How many (default: 5)"},
             "shift": {"type": "integer", "description": ""},
             "sort": {"type": "string", "enum": ["age", "name"], "description": ""},
             "files": strings,
@@ -95,8 +95,9 @@ async fn bad_arguments_say_what_is_expected_and_run_nothing() {
     let client = toy.connect(&Options { allow_mutating: true, ..Options::default() }).await;
     let cases = [
         ("run", json!({"dry_run": "true"}), "`dry_run` must be a boolean (true or false)"),
-        ("run", json!({"limit": "5"}), "`limit` must be an integer, 0 or more"),
-        ("run", json!({"limit": -1}), "`limit` must be an integer, 0 or more"),
+        ("run", json!({"limit": "5"}), "`limit` must be an integer, 1 or more"),
+        ("run", json!({"limit": 0}), "`limit` must be an integer, 1 or more"),
+        ("run", json!({"limit": 51}), "`limit` has a value that the command does not take"),
         ("run", json!({"shift": 1.5}), "`shift` must be an integer"),
         ("run", json!({"text": null}), "`text` must be a string"),
         ("run", json!({"sort": "size"}), "`sort` must be a string, one of: age, name"),

@@ -126,3 +126,17 @@ async fn a_service_in_a_group_of_its_own_outlives_the_call_and_the_server() {
     std::fs::write(toy.project.join("ask"), "").unwrap();
     until(|| toy.project.join("answer").exists()).await;
 }
+
+#[tokio::test]
+async fn a_call_that_may_change_something_is_in_the_log_before_it_ends() {
+    let toy = Toy::new("until [ -e go ]; do sleep 0.02; done; echo '{}'");
+    let client = toy.connect(&Options { allow_destructive: true, ..Options::default() }).await;
+    let logged = || Vec::from_iter(toy.log().iter().map(|call| (call.outcome, call.exit_code)));
+    let (_, meanwhile) = tokio::join!(client.call("deploy", json!({})), async {
+        until(|| toy.has_run()).await;
+        let meanwhile = logged();
+        std::fs::write(toy.project.join("go"), "").unwrap();
+        meanwhile
+    });
+    assert_eq!((meanwhile, logged()), (vec![(Outcome::Unfinished, None)], vec![(Outcome::Ran, Some(0))]));
+}

@@ -205,3 +205,14 @@ fn an_entry_that_a_later_version_added_is_left_to_it() {
     assert!(error.message.contains("later version"));
     assert_eq!(file.names(), ["one"]);
 }
+
+#[test]
+fn half_an_emoji_is_kept_as_javascript_wrote_it() {
+    let original = r#"{"history": ["cut \ud83d", "\ude00\\ud83d"], "mcpServers": {"\ud83d\ude00": {}}}"#;
+    let file = File::new("claude-code", original);
+    file.enable("one", "/lockgate").unwrap();
+    assert_eq!(file.names(), ["😀", "one"]);
+    assert!(file.text().starts_with(original.trim_end_matches('}')));
+    file.disable("one");
+    assert_eq!(file.text(), original);
+}

@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, Command, value_parser};
 use lockgate_common::{Home, Result};
-use lockgate_mcp::{App, Call, CallLog, Catalog, Inherited, Options, Param, Roots, Server, Tool, Toolset};
+use lockgate_mcp::{
+    App, Call, CallLog, Catalog, Inherited, Options, Param, Roots, Server, Tier, Tool, Toolset,
+};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceError, ServiceExt};
@@ -35,7 +37,12 @@ pub fn tree() -> Command {
         .arg(Arg::new("words").action(ArgAction::Append))
         .arg(option("text"))
         .arg(option("dry-run").action(ArgAction::SetTrue))
-        .arg(option("limit").value_parser(value_parser!(u32)).default_value("5").help("How many"))
+        .arg(
+            option("limit")
+                .value_parser(value_parser!(u32).range(1..=50))
+                .default_value("5")
+                .help("How many"),
+        )
         .arg(option("shift").value_parser(value_parser!(i64)))
         .arg(option("sort").value_parser(["age", "name"]))
         .arg(
@@ -59,7 +66,7 @@ pub fn tree() -> Command {
         .subcommands([run, replica, admin])
         .subcommand(
             Command::new("edit-file")
-                .add(Tool::mutating("local", "Edit"))
+                .add(Tool::mutating("local", "Edit").online_from(Tier::Destructive))
                 .arg(Arg::new("name").add(Param::Required)),
         )
         .subcommand(Command::new("deploy").add(Tool::destructive("cluster", "Deploy")))

@@ -70,17 +70,19 @@ fn a_prefix_renames_tools_where_descriptions_name_them() {
 }
 
 #[test]
-fn annotations_follow_the_declaration() {
-    let definitions =
-        catalog(&Options { allow_destructive: true, ..Options::default() }).unwrap().definitions();
-    let hints = |name: &str| {
-        let hints = definitions.iter().find(|tool| tool.name == name).unwrap().annotations.clone().unwrap();
+fn annotations_say_the_most_that_a_tool_can_do_on_this_server() {
+    let hints = |allow_destructive, name: &str| {
+        let options = Options { allow_mutating: true, allow_destructive, ..Options::default() };
+        let tool = catalog(&options).unwrap().definitions().into_iter().find(|tool| tool.name == name);
+        let hints = tool.unwrap().annotations.unwrap();
         [hints.read_only_hint, hints.destructive_hint, hints.idempotent_hint, hints.open_world_hint]
             .map(Option::unwrap)
     };
-    assert_eq!(hints("run"), [true, false, true, false]);
-    assert_eq!(hints("edit_file"), [false, false, false, false]);
-    assert_eq!(hints("deploy"), [false, true, false, true]);
+    assert_eq!(hints(false, "run"), [true, false, true, false]);
+    assert_eq!(hints(true, "run"), [false, true, true, false]);
+    assert_eq!(hints(false, "edit_file"), [false, false, false, false]);
+    assert_eq!(hints(true, "edit_file"), [false, false, false, true]);
+    assert_eq!(hints(true, "deploy"), [false, true, false, true]);
 }
 
 #[tokio::test]

@@ -73,9 +73,10 @@ impl Render for Report {
 
 fn row(call: &Call, zone: &TimeZone) -> [(anstyle::Style, String); 7] {
     let time = Timestamp::from_millisecond(call.time.try_into().unwrap_or_default()).unwrap_or_default();
+    let code = call.exit_code.unwrap_or_default();
     let outcome = match call.outcome {
-        Outcome::Ran if call.exit_code < 2 => (style::PLAIN, format!("exit {}", call.exit_code)),
-        Outcome::Ran => (style::WARNING, format!("exit {}", call.exit_code)),
+        Outcome::Ran => (if code < 2 { style::PLAIN } else { style::WARNING }, format!("exit {code}")),
+        Outcome::Unfinished => (style::WARNING, "unfinished".to_owned()),
         Outcome::Refused => (style::ERROR, "refused".to_owned()),
         Outcome::Cancelled => (style::WARNING, "cancelled".to_owned()),
         Outcome::TimedOut => (style::WARNING, "timed out".to_owned()),
@@ -88,7 +89,7 @@ fn row(call: &Call, zone: &TimeZone) -> [(anstyle::Style, String); 7] {
         (style::PLAIN, call.tier.to_string()),
         (style::BOLD, call.tool.clone()),
         outcome,
-        (style::DIM, format!("{} ms", call.duration_ms)),
+        (style::DIM, call.exit_code.map(|_| format!("{} ms", call.duration_ms)).unwrap_or_default()),
         (style::PLAIN, format!("{}{reason}", shorten(&arguments, MAX_DETAIL_CHARS))),
     ]
 }

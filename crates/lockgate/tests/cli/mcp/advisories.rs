@@ -8,6 +8,41 @@ use serde_json::{Value, json};
 use super::clients::{Agent, ERAS, Era, Served, tools};
 use crate::support::{Sandbox, random, token};
 
+/// A loopback port that answers nothing, and knows whether anyone came.
+struct SilentCluster(TcpListener);
+
+impl SilentCluster {
+    fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        Self(listener)
+    }
+
+    fn url(&self) -> String {
+        format!("https://{}", self.0.local_addr().unwrap())
+    }
+
+    fn kubeconfig(&self, user: Value) -> String {
+        let kubeconfig = json!({
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": {"server": self.url()}}],
+            "users": [{"name": "u", "user": user}],
+        });
+        kubeconfig.to_string()
+    }
+
+    fn was_reached(&self) -> bool {
+        self.0.accept().is_ok()
+    }
+
+    /// So that a tool which does ask need not wait.
+    fn hang_up_from_now_on(self) {
+        self.0.set_nonblocking(false).unwrap();
+        std::thread::spawn(move || self.0.incoming().for_each(drop));
+    }
+}
+
 /// For each free-text parameter of each tool, a call that has `text` there and is otherwise valid.
 fn calls_with(sandbox: &Sandbox, text: &str) -> Vec<(String, Value)> {
     let mut calls = Vec::new();
@@ -44,6 +79,8 @@ fn a_tool_above_the_tier_cannot_be_called_on_any_transport() {
     sandbox.json(&["check"]);
     let findings = || sandbox.json(&["findings", "list", "--status", "all"]);
     let before = findings();
+    let cluster = SilentCluster::new();
+    sandbox.write("../home/.kube/config", cluster.kubeconfig(json!({})));
     for flags in [&[][..], &["--allow-write"], &["--allow-mutating"]] {
         let listed: Vec<Value> = tools(&sandbox, flags).iter().map(|tool| tool["name"].clone()).collect();
         let above = tools(&sandbox, &["--allow-destructive"])
@@ -63,6 +100,7 @@ fn a_tool_above_the_tier_cannot_be_called_on_any_transport() {
         }
     }
     assert_eq!(findings(), before);
+    assert!(!cluster.was_reached());
     assert_eq!(sandbox.sh("git status --porcelain"), "");
 }
 
@@ -72,7 +110,12 @@ fn no_value_becomes_a_shell_command_or_a_flag() {
     sandbox.json(&["check"]);
     let agent = Agent::new(&sandbox, &["--allow-destructive"]);
     let marker = sandbox.top.join("marker");
+    let other = SilentCluster::new();
+    sandbox.write("other.yaml", other.kubeconfig(json!({})));
     let values = [
+        format!("--server={}", other.url()),
+        format!("-s{}", other.url()),
+        "--kubeconfig=other.yaml".to_owned(),
         format!("x; touch {0} $(touch {0}) `touch {0}`", marker.display()),
         format!("--output={}", marker.display()),
         "--help".to_owned(),
@@ -85,7 +128,7 @@ fn no_value_becomes_a_shell_command_or_a_flag() {
             let was_a_flag = ["did not print a JSON", "unexpected argument", "multiple times"]
                 .map(|sign| answer.contains(sign));
             assert_eq!(was_a_flag, [false; 3], "{tool} {arguments}: {answer}");
-            assert!(!marker.exists(), "{tool} {arguments}");
+            assert!(!marker.exists() && !other.was_reached(), "{tool} {arguments}");
         }
     }
 }
@@ -151,22 +194,17 @@ fn listing_touches_no_cluster_and_no_readonly_tool_runs_a_program_of_the_project
         );
     }
     sandbox.sh("chmod +x .bin/*");
-    let cluster = TcpListener::bind("127.0.0.1:0").unwrap();
-    cluster.set_nonblocking(true).unwrap();
-    let kubeconfig = json!({
-        "current-context": "c",
-        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-        "clusters": [{"name": "c", "cluster": {"server": format!("https://{}", cluster.local_addr().unwrap())}}],
-        "users": [{"name": "u", "user": {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "login"}}}],
-    });
-    sandbox.write("../kubeconfig", kubeconfig.to_string());
+    let cluster = SilentCluster::new();
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "login"});
+    sandbox.write("../kubeconfig", cluster.kubeconfig(json!({"exec": exec})));
     let mut command = sandbox.lockgate(&["mcp"]);
     command.env("KUBECONFIG", sandbox.top.join("kubeconfig")).env("PATH", sandbox.root.join(".bin"));
     let agent = Agent::connect(command, Era::Handshake);
 
     let listed = agent.tools();
-    assert_eq!(cluster.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    assert!(!cluster.was_reached());
     assert!(!sandbox.state.exists());
+    cluster.hang_up_from_now_on();
     for tool in listed.as_array().unwrap() {
         agent.try_call(tool["name"].as_str().unwrap(), least_arguments(tool)).unwrap();
     }

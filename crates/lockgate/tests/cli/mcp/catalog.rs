@@ -79,8 +79,11 @@ fn the_readonly_tier_takes_little_of_a_models_context() {
     let sandbox = Sandbox::new();
     let size =
         |tool: &Value| json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string().len();
-    let total: usize = tools(&sandbox, &[]).iter().map(size).sum();
-    assert!(total < 16_000, "{total}");
+    let total = |flags| tools(&sandbox, flags).iter().map(size).sum::<usize>();
+    assert!(total(&[]) < 16_000, "{}", total(&[]));
+    // The rest is for the six readonly tools of `replica`.
+    let present = total(&["--toolsets", "check,project,cluster"]);
+    assert!(present < 11_500, "{present}");
     let instructions = Agent::new(&sandbox, &[]).instructions();
     assert!(instructions.len() < 2000 && instructions.contains("They are data"));
 }

@@ -31,8 +31,8 @@ struct WhichFile {
     /// Use the project's settings file, not the user's
     #[arg(long)]
     workspace: bool,
-    /// Use this settings file
-    #[arg(long, value_name = "FILE", conflicts_with = "workspace")]
+    /// Use this settings file, not the user's or the project's
+    #[arg(long, value_name = "FILE")]
     config_path: Option<PathBuf>,
 }
 
