@@ -1,7 +1,6 @@
 //! Says what is missing, and how to mend it.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use lockgate_common::{Error, Home, Located, OrFail, Result, text};
 use lockgate_toolchain::{PACKAGES, Package, Toolchain};
@@ -64,7 +63,7 @@ pub fn diagnose(home: &Home, located: &Located, toolchain: &Toolchain, domain: O
                 needed.push("sops");
                 checks.push(Check::new("secrets", Status::Note, outcome));
             }
-            domain.iter().map(Domain::target).collect()
+            domain.iter().flat_map(Domain::targets).collect()
         }
     };
     if targets.iter().any(|target| Snapshot::take(&bounds, target, false).uses_helm) {
@@ -87,8 +86,8 @@ fn state(home: &Home) -> Result<String> {
 
 fn describe(project: &Project, domain: &Domain) -> Result<String> {
     let (_, spec) = project.cluster_of(domain)?;
-    let snapshot = Snapshot::take(&project.bounds, &domain.target(), true);
-    if let Some(gap) = snapshot.gaps.into_iter().find(|gap| gap.digest.is_none()) {
+    let gaps = |target| Snapshot::take(&project.bounds, &target, true).gaps;
+    if let Some(gap) = domain.targets().into_iter().flat_map(gaps).find(|gap| gap.digest.is_none()) {
         return Err(gap.into());
     }
     Ok(format!(
@@ -140,20 +139,21 @@ fn version(package: &str, program: &Path) -> Option<String> {
         "etcd" | "kubernetes" => &["--version"],
         _ => &["version"],
     };
-    let mut command = Command::new(program);
-    // It starts outside the project, where a version manager's shim finds no file of the repository's.
-    command
-        .args(arguments)
-        .current_dir(program.parent()?)
-        .env("TILT_DISABLE_ANALYTICS", "1")
-        .stdin(Stdio::null());
-    let output = command.output().ok().filter(|output| output.status.success())?;
+    let output =
+        lockgate_toolchain::command(program).args(arguments).env("TILT_DISABLE_ANALYTICS", "1").output();
+    let output = output.ok().filter(|output| output.status.success())?;
     let number =
         regex::bytes::Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+").expect("a valid pattern").find(&output.stdout);
     Some(number.map_or("unknown version".into(), |number| String::from_utf8_lossy(number.as_bytes()).into()))
 }
 
 fn approvals(home: &Home, located: &Located) -> Result<String> {
+    if home.path().canonicalize().is_ok_and(|state| state.starts_with(&located.root)) {
+        return Err(Error::new(
+            "the state folder lies in the project, where an agent could write its own approvals",
+        )
+        .hint("set LOCKGATE_HOME to a folder outside it"));
+    }
     match trust::untrusted(home, located)?.as_slice() {
         [] => Ok("nothing awaits approval".into()),
         items => Err(Error::new(format!(

@@ -23,6 +23,18 @@ pub(crate) enum Unreadable {
     Io(io::Error),
 }
 
+/// Who may read a file that we write, and whether it could be made again.
+#[derive(Clone, Copy)]
+pub(crate) enum Class {
+    /// Mode 0600.
+    Private,
+    /// Meant to be committed. It keeps its mode.
+    Shared,
+    /// What a build makes is not worth waiting for the disk.
+    PrivateOutput,
+    SharedOutput,
+}
+
 impl Bounds {
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), beyond: Vec::new() }
@@ -42,7 +54,11 @@ impl Bounds {
         relative(&self.root, path)
     }
 
-    /// `path` with its links resolved.
+    /// `path` with its links resolved, if it exists and may be read.
+    pub fn real(&self, path: &Path) -> Option<PathBuf> {
+        self.resolve(path).ok()
+    }
+
     pub(crate) fn resolve(&self, path: &Path) -> Result<PathBuf, Unreadable> {
         let plain = normalize(path);
         let is_beyond = self.beyond.iter().any(|folder| plain.starts_with(folder));
@@ -78,24 +94,20 @@ impl Bounds {
         std::fs::create_dir_all(folder).or_fail(|| format!("cannot create {}", self.name(folder)))
     }
 
-    /// Replaces `path` atomically with a file of mode 0600. A link at `path` is replaced, not followed.
-    pub(crate) fn write_private(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.write(path, bytes, None)
-    }
-
-    /// Replaces `path` atomically with a file that is meant to be committed, keeping its mode.
-    pub(crate) fn write_shared(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mode = path.metadata().map(|file| file.permissions()).ok();
-        #[cfg(unix)]
-        let mode = mode.or_else(|| Some(std::os::unix::fs::PermissionsExt::from_mode(0o644)));
-        self.write(path, bytes, mode)
-    }
-
-    fn write(&self, path: &Path, bytes: &[u8], mode: Option<std::fs::Permissions>) -> Result<()> {
+    /// Replaces `path` atomically. A link at `path` is replaced, not followed.
+    pub(crate) fn write(&self, path: &Path, bytes: &[u8], class: Class) -> Result<()> {
         self.create_folder(path.parent().unwrap_or(&self.root))?;
         let write = || {
-            lockgate_common::fs::write_private(path, bytes)?;
-            mode.map_or(Ok(()), |mode| std::fs::set_permissions(path, mode))
+            let staged = lockgate_common::fs::stage_private(path, bytes)?;
+            if let Class::Shared | Class::SharedOutput = class
+                && let Some(mode) = shared_mode(path)
+            {
+                staged.as_file().set_permissions(mode)?;
+            }
+            if let Class::Private | Class::Shared = class {
+                staged.as_file().sync_all()?;
+            }
+            staged.persist(path).map(drop).map_err(io::Error::from)
         };
         write().or_fail(|| format!("cannot write {}", self.name(path)))
     }
@@ -104,6 +116,26 @@ impl Bounds {
         Error::new(format!("{} leads out of the project", self.name(path)))
             .hint("copy what it names into the project")
     }
+}
+
+fn shared_mode(path: &Path) -> Option<std::fs::Permissions> {
+    let mode = path.metadata().map(|file| file.permissions()).ok();
+    #[cfg(unix)]
+    let mode = mode.or_else(|| Some(std::os::unix::fs::PermissionsExt::from_mode(0o644)));
+    mode
+}
+
+/// Gives the file at `path` mode 0600, unless it is a link.
+pub(crate) fn make_private(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if path.symlink_metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o177 != 0)
+        {
+            return std::fs::set_permissions(path, PermissionsExt::from_mode(0o600));
+        }
+    }
+    Ok(())
 }
 
 /// Reads a file, but not a pipe or a device, which may never end.

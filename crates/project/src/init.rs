@@ -6,7 +6,7 @@ use lockgate_common::{Located, Result};
 use lockgate_toolchain::Package;
 use serde::Serialize;
 
-use crate::files::Bounds;
+use crate::files::{Bounds, Class};
 use crate::secrets::Store;
 use crate::{Project, gitignore, kustomization_file};
 
@@ -50,7 +50,7 @@ pub fn init(located: &Located) -> Result<Initialized> {
     let mut written = Vec::new();
     let mut create = |path: &Path, content: &str| -> Result<()> {
         if path.symlink_metadata().is_err() {
-            bounds.write_shared(path, content.as_bytes())?;
+            bounds.write(path, content.as_bytes(), Class::Shared)?;
             written.push(bounds.name(path));
         }
         Ok(())

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use lockgate_common::{Error, Located, Result};
 use regex::{Captures, Regex};
 
-use crate::files::{Bounds, children, file_name, parse_yaml};
-use crate::{Spec, Target};
+use crate::files::{Bounds, Class, children, file_name, parse_yaml, path_from_env};
+use crate::{Spec, Target, kustomization_file};
 
 /// The domain that lok8s falls back on.
 const LOK8S_DEFAULT: &str = "lok8s.dev";
@@ -40,8 +40,13 @@ impl Project {
     /// The project of a command that was given no path: that of `PATH_BASE`, else of the working folder.
     pub fn current(located: &Located) -> Option<Self> {
         let here = std::env::current_dir().and_then(|folder| folder.canonicalize()).ok();
-        let here = here.filter(|here| here.starts_with(located.path()));
-        Self::enclosing(located).or_else(|| Self::above(located, &here?))
+        let nearest =
+            here.filter(|here| here.starts_with(located.path())).and_then(|here| Self::above(located, &here));
+        // One project may lie inside another.
+        match path_from_env("PATH_BASE") {
+            Some(_) => Self::enclosing(located).or(nearest),
+            None => nearest.or_else(|| Self::enclosing(located)),
+        }
     }
 
     /// As [`current`](Self::current), for a command that cannot do without one.
@@ -119,7 +124,7 @@ impl Project {
     pub fn activate(&self, name: &str) -> Result<Domain> {
         let domain = self.domain(name)?;
         self.spec(&domain)?;
-        self.bounds.write_shared(&self.active_file(), format!("{name}\n").as_bytes())?;
+        self.bounds.write(&self.active_file(), format!("{name}\n").as_bytes(), Class::Shared)?;
         Ok(domain)
     }
 
@@ -198,6 +203,19 @@ impl Domain {
 
     pub fn target(&self) -> Target {
         Target::Kustomization(self.folder.clone())
+    }
+
+    /// What a build of it renders: its kustomization. Early lok8s had none, and built each folder in `targets`.
+    pub fn targets(&self) -> Vec<Target> {
+        let is_lok8s = self.spec_file.as_ref().is_some_and(|spec| file_name(spec) != Located::SPEC_FILES[0]);
+        let is_early = is_lok8s && kustomization_file(&self.folder).is_none();
+        let folders = if is_early { children(&self.folder.join("targets")) } else { Vec::new() };
+        let targets: Vec<_> = folders.into_iter().filter(|folder| folder.is_dir()).collect();
+        if targets.is_empty() {
+            vec![self.target()]
+        } else {
+            targets.into_iter().map(Target::Kustomization).collect()
+        }
     }
 }
 

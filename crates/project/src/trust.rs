@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// A program in `.bin`, `.kustomize` or a folder of the project on `PATH`.
+    /// A program in `.bin`, `.kustomize` or a folder of the project on `PATH`; or the `Tiltfile`.
     Program,
     /// What a kustomization runs or fetches under `--allow-plugins`.
     Plugin,
@@ -116,10 +116,10 @@ impl Item {
             .then(|| Self::new(Kind::Exec, bounds.name(kubeconfig), summary, evidence.as_bytes()))
     }
 
-    /// `None` for a `Local` cluster, which is Lockgate's own.
+    /// `None` for a `Local` cluster, which is Lockgate's own unless its spec points elsewhere.
     pub fn cluster(project: &Project, domain: &Domain) -> Result<Option<Self>> {
         let (cluster, spec) = project.cluster_of(domain)?;
-        if spec.is("Local") {
+        if spec.is("Local") && spec.kubeconfig.is_none() && spec.context.is_none() {
             return Ok(None);
         }
         let file = project.kubeconfig(domain)?;
@@ -286,7 +286,7 @@ impl Trust {
 }
 
 /// The folder whose `.bin` and `.kustomize` count: the Kubernetes project's, else the repository's.
-pub(crate) fn base(located: &Located) -> PathBuf {
+fn base(located: &Located) -> PathBuf {
     Project::current(located).map_or_else(|| located.root.clone(), |project| project.root)
 }
 
@@ -322,6 +322,7 @@ pub fn items(home: &Home, located: &Located) -> Result<Vec<Item>> {
     items.extend(
         toolchain(home, located, &[])?.project_folders().flat_map(|folder| programs_in(&bounds, folder, 0)),
     );
+    items.extend(Item::program(&bounds, &base(located).join("Tiltfile")));
     let mut targets = crate::discover(&bounds, &located.root);
     if let Some(project) = Project::current(located) {
         let mut kubeconfigs = children(&project.kubeconfigs());
@@ -329,7 +330,7 @@ pub fn items(home: &Home, located: &Located) -> Result<Vec<Item>> {
         for (domain, spec) in
             project.domains().iter().filter_map(|domain| Some((domain, project.spec(domain).ok()?)))
         {
-            targets.push(domain.target());
+            targets.extend(domain.targets());
             kubeconfigs.extend(project.kubeconfig(domain).ok().flatten());
             items.extend(Item::cluster(&project, domain).ok().flatten());
             items.extend(

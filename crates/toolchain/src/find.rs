@@ -1,5 +1,6 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use lockgate_common::{Error, Home, Result};
 use serde::Serialize;
@@ -112,8 +113,18 @@ impl Toolchain {
     /// A link counts at both ends: whoever can write either one chooses what runs.
     fn is_in_project(&self, path: &Path) -> bool {
         let is_inside = |path: &Path| self.projects.iter().any(|root| path.starts_with(root));
-        is_inside(path) || path.ancestors().any(|step| step.canonicalize().is_ok_and(|real| is_inside(&real)))
+        let has_no_link = || path.canonicalize().is_ok_and(|real| real == path);
+        let passes_through = |step: &Path| step.canonicalize().is_ok_and(|real| is_inside(&real));
+        is_inside(path) || !has_no_link() && path.ancestors().any(passes_through)
     }
+}
+
+/// A command for `program`, with no input. It starts in the program's own folder, so that a version
+/// manager's shim finds no file of the repository's to say what runs.
+pub fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(program.parent().unwrap_or(program)).stdin(Stdio::null());
+    command
 }
 
 pub fn is_executable(path: &Path) -> bool {

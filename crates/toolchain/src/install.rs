@@ -33,6 +33,11 @@ pub fn is_installed(home: &Home, package: &Package) -> bool {
 
 /// Installs `package` unless it is there, and says whether this call did.
 pub fn install(home: &Home, package: &Package, progress: &Progress<'_>) -> Result<bool> {
+    let mirror = std::env::var(CHANNEL_VARIABLE).ok().filter(|name| !name.is_empty());
+    install_from(mirror.as_deref().unwrap_or(CHANNEL), home, package, progress)
+}
+
+fn install_from(channel: &str, home: &Home, package: &Package, progress: &Progress<'_>) -> Result<bool> {
     if is_installed(home, package) {
         return Ok(false);
     }
@@ -49,7 +54,7 @@ pub fn install(home: &Home, package: &Package, progress: &Progress<'_>) -> Resul
     }
     // A file without a name leaves nothing behind, however the process ends.
     let mut archive = tempfile::tempfile_in(&shelf).or_fail(failed)?;
-    download(package, &mut archive, progress)?;
+    download(channel, package, &mut archive, progress)?;
     let (staged, target) = (shelf.join(format!(".{}.partial", package.name)), folder(home, package));
     let place = || {
         for leftover in [&staged, &target].into_iter().filter(|folder| folder.exists()) {
@@ -63,11 +68,10 @@ pub fn install(home: &Home, package: &Package, progress: &Progress<'_>) -> Resul
     Ok(true)
 }
 
-fn download(package: &Package, archive: &mut File, progress: &Progress<'_>) -> Result<()> {
-    let name = std::env::var(CHANNEL_VARIABLE).ok().filter(|name| !name.is_empty());
+fn download(channel: &str, package: &Package, archive: &mut File, progress: &Progress<'_>) -> Result<()> {
     let config = ChannelConfig::default_with_root_dir(PathBuf::from("/"));
-    let channel = Channel::from_str(name.as_deref().unwrap_or(CHANNEL), &config)
-        .or_fail(|| format!("{CHANNEL_VARIABLE} names no channel"))?;
+    let channel =
+        Channel::from_str(channel, &config).or_fail(|| format!("{CHANNEL_VARIABLE} names no channel"))?;
     let url = format!("{}{}", channel.platform_url(Subdir::Linux64), package.file);
     let agent = agent();
     let mut attempt = 1;
@@ -125,7 +129,11 @@ fn fetch(
         received += count as u64;
         progress(package, received);
     }
-    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex(&hash.finalize()))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn unpack(package: &Package, mut archive: File, into: &Path) -> io::Result<()> {
@@ -154,4 +162,103 @@ fn take_programs(package: &Package, tar: impl Read, into: &Path) -> io::Result<(
         }
     }
     Err(io::Error::other(format!("the package lacks {}", missing.join(", "))))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufRead;
+    use std::net::TcpListener;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    const PROGRAM: &[u8] = b"#!/bin/sh\n";
+
+    /// A channel on loopback with one package, whose first `broken` downloads break off.
+    struct Mirror {
+        url: String,
+        package: Package,
+        requests: Arc<AtomicUsize>,
+        home: Home,
+        _scratch: tempfile::TempDir,
+    }
+
+    impl Mirror {
+        fn new(broken: usize) -> Self {
+            let mut tar = tar::Builder::new(bzip2::write::BzEncoder::new(Vec::new(), Default::default()));
+            for path in ["bin/other", "bin/tool"] {
+                let mut header = tar::Header::new_gnu();
+                header.set_mode(0o755);
+                header.set_size(PROGRAM.len() as u64);
+                tar.append_data(&mut header, path, PROGRAM).unwrap();
+            }
+            let archive = tar.into_inner().unwrap().finish().unwrap();
+            let package = Package {
+                name: "tool",
+                version: "1",
+                programs: &["tool"],
+                file: "tool-1-0.tar.bz2",
+                size: archive.len() as u64,
+                sha256: hex(&Sha256::digest(&archive)).leak(),
+            };
+            let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+            let url = format!("http://{}/mirror", listener.local_addr().unwrap());
+            let requests = Arc::new(AtomicUsize::new(0));
+            let counter = Arc::clone(&requests);
+            std::thread::spawn(move || {
+                for mut stream in listener.incoming().flatten() {
+                    let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+                    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                    assert_eq!(head[0], "GET /mirror/linux-64/tool-1-0.tar.bz2 HTTP/1.1");
+                    let sent =
+                        if counter.fetch_add(1, Ordering::SeqCst) < broken { 20 } else { archive.len() };
+                    write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", archive.len()).unwrap();
+                    stream.write_all(&archive[..sent]).unwrap();
+                }
+            });
+            let scratch = tempfile::tempdir().unwrap();
+            Self { url, package, requests, home: Home::at(scratch.path()), _scratch: scratch }
+        }
+
+        fn install(&self) -> Result<bool> {
+            install_from(&self.url, &self.home, &self.package, &|_, _| {})
+        }
+
+        fn names(&self, folder: &str) -> Vec<String> {
+            let entries = self.home.path().join(folder).read_dir().unwrap();
+            let mut names: Vec<_> =
+                entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+            names.sort();
+            names
+        }
+    }
+
+    #[test]
+    fn parallel_installs_download_once() {
+        let mirror = Mirror::new(0);
+        let installed = std::thread::scope(|scope| {
+            let runs: Vec<_> = (0..6).map(|_| scope.spawn(|| mirror.install().unwrap())).collect();
+            runs.into_iter().map(|run| usize::from(run.join().unwrap())).sum::<usize>()
+        });
+        assert_eq!((installed, mirror.requests.load(Ordering::SeqCst)), (1, 1));
+        assert_eq!(mirror.names("toolchain/tool-1"), ["tool"]);
+        assert!(is_installed(&mirror.home, &mirror.package));
+    }
+
+    #[test]
+    fn a_download_that_breaks_off_is_tried_again_and_leaves_nothing() {
+        let mirror = Mirror::new(ATTEMPTS as usize + 1);
+        assert_eq!(mirror.install().unwrap_err().message, "cannot download tool-1-0.tar.bz2");
+        assert_eq!(mirror.names("toolchain"), [".tool.lock"]);
+        assert!(mirror.install().unwrap());
+    }
+
+    #[test]
+    fn what_a_killed_install_left_is_replaced() {
+        let mirror = Mirror::new(0);
+        fs::write(mirror.home.dir("toolchain/.tool.partial").unwrap().join("tool"), "half").unwrap();
+        assert!(mirror.install().unwrap());
+        assert_eq!(mirror.names("toolchain"), [".tool.lock", "tool-1"]);
+        assert_eq!(fs::read(folder(&mirror.home, &mirror.package).join("tool")).unwrap(), PROGRAM);
+    }
 }

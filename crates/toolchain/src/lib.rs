@@ -8,6 +8,6 @@ mod pins;
 #[doc(hidden)]
 pub mod testing;
 
-pub use find::{Origin, Program, Toolchain, is_executable};
+pub use find::{Origin, Program, Toolchain, command, is_executable};
 pub use install::{CHANNEL_VARIABLE, Progress, install, is_installed};
 pub use pins::{PACKAGES, Package};

@@ -3,14 +3,14 @@
 mod split;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use lockgate_common::{Error, Located, Result};
+use lockgate_common::{Error, Located, OrFail, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::discover::{ARTIFACTS_FILE, discover};
-use crate::files::path_from_env;
+use crate::files::{Class, make_private, path_from_env};
 use crate::secrets::Store;
 use crate::trust::{self, Item, Trust};
 use crate::{Access, Chart, Domain, Plugins, Project, Rendered, Renderer, Spec, Target, gitignore};
@@ -41,6 +41,7 @@ impl Source {
         let here = here.filter(|here| !is_path_given && here.starts_with(located.path()));
         let path = here.filter(|here| Target::at(here).is_some()).unwrap_or_else(|| located.path());
         let target = Target::at(&path);
+        let base = project.as_ref().map_or(&located.root, |project| &project.root).clone();
         let domain = match project {
             Some(project)
                 if !is_path_given || project.root == path && (target.is_none() || domain.is_some()) =>
@@ -61,10 +62,9 @@ impl Source {
             }
             None => None,
         };
-        let base = trust::base(located);
         if let Some((domain, project)) = domain {
             let spec = if domain.spec_file.is_some() { project.spec(&domain)? } else { Spec::default() };
-            let (targets, folder) = (vec![domain.target()], domain.folder.clone());
+            let (targets, folder) = (domain.targets(), domain.folder.clone());
             return Ok(Self { targets, folder, domain: Some((project, domain)), spec, base });
         }
         let folder = if path.is_dir() { path.clone() } else { path.parent().unwrap_or(&path).to_owned() };
@@ -120,11 +120,19 @@ impl Builder<'_> {
     /// Renders all of `source`, or fails. It writes nothing in the project, though a plugin may.
     pub fn render(&self, source: &Source) -> Result<Rendered> {
         let approve = |target: &Target| self.approve_plugins(source, target);
-        let plugins = self.allow_plugins.then(|| self.plugins(source, &approve)).transpose()?;
+        let domain = source.domain.as_ref().filter(|_| self.allow_plugins);
+        let store = domain.map(|(project, domain)| Store::of(project, domain)).transpose()?;
+        let plugins = self.allow_plugins.then(|| self.plugins(source, store.as_ref(), &approve));
         let without = if self.allow_network { Access::Network } else { Access::Offline };
         let access = plugins.as_ref().map_or(without, Access::Plugins);
-        let parts: Vec<_> =
-            source.targets.par_iter().map(|target| self.renderer.render(target, access)).collect();
+        let render = |target| self.renderer.render(target, access);
+        let parts: Vec<_> = match source.targets.as_slice() {
+            // Starting threads would show in the time of a small build.
+            [only] => vec![render(only)],
+            targets => targets.par_iter().map(render).collect(),
+        };
+        // lok8s's generator stores what it makes, even in a build that fails, and tells git nothing.
+        store.filter(|store| store.folder.is_dir()).map(|store| store.prepare()).transpose()?;
         let mut whole = Rendered { cached: true, ..Rendered::default() };
         for part in parts {
             let part = part?;
@@ -143,10 +151,18 @@ impl Builder<'_> {
         Ok(whole)
     }
 
-    /// Writes `artifacts.yaml`, and with `split` a file per object. Only `force` writes an empty render over a full one.
+    /// Writes `artifacts.yaml`, and with `split` a file per object. Only `force` writes an empty
+    /// render over a full one, or over a file that no build wrote.
     pub fn build(&self, source: &Source, split: bool, force: bool) -> Result<Built> {
         let (bounds, path) = (self.renderer.bounds, source.folder.join(ARTIFACTS_FILE));
         let file = bounds.name(&path);
+        let is_ignored = gitignore::covers(bounds, &path);
+        // Each build sees to it that git ignores the file, so one that it does not is someone's own.
+        if source.domain.is_none() && path.is_file() && !is_ignored && !force {
+            return Err(Error::new(format!("{file} would be overwritten"))
+                .cause("git does not ignore it, so no build wrote it")
+                .hint("rename it, use --stdout, or add --force"));
+        }
         let rendered = self.render(source)?;
         if rendered.inputs.contains(&path) {
             return Err(Error::new(format!("{file} is an input of this build, and would be overwritten"))
@@ -156,13 +172,15 @@ impl Builder<'_> {
         let is_file = path.symlink_metadata().is_ok_and(|old| old.is_file());
         let old = is_file.then(|| std::fs::read(&path).ok()).flatten();
         let objects = split::count(&rendered.yaml);
-        let was_full = old.as_ref().is_some_and(|old| split::count(&String::from_utf8_lossy(old)) > 0);
-        if objects == 0 && !force && (was_full || split && !split::owned_files(bounds, source).is_empty()) {
+        let was_full = || old.as_ref().is_some_and(|old| split::count(&String::from_utf8_lossy(old)) > 0);
+        if objects == 0 && !force && (was_full() || split && !split::owned_files(bounds, source).is_empty()) {
             return Err(Error::new(format!("the render is empty, so {file} was left as it is"))
                 .hint("check `resources`, or add --force if nothing is meant to be left"));
         }
         let plan = split.then(|| split::plan(self, source, &rendered)).transpose()?;
-        gitignore::cover(bounds, &path)?;
+        if !is_ignored {
+            gitignore::cover(bounds, &path)?;
+        }
         if let [Target::Chart(_)] = source.targets.as_slice() {
             // Or `helm package` would publish it.
             gitignore::append(
@@ -172,8 +190,9 @@ impl Builder<'_> {
             )?;
         }
         let changed = old.as_deref() != Some(rendered.yaml.as_bytes());
-        if changed || !is_private(&path) {
-            bounds.write_private(&path, rendered.yaml.as_bytes())?;
+        match changed {
+            true => bounds.write(&path, rendered.yaml.as_bytes(), Class::PrivateOutput)?,
+            false => make_private(&path).or_fail(|| format!("cannot make {file} private"))?,
         }
         let split = plan.map(|plan| plan.write(bounds)).transpose()?;
         let domain = source.domain.as_ref().map(|(_, domain)| domain.name.clone());
@@ -184,8 +203,9 @@ impl Builder<'_> {
     fn plugins<'a>(
         &self,
         source: &Source,
+        store: Option<&Store>,
         approve: &'a (dyn Fn(&Target) -> Result<()> + Sync),
-    ) -> Result<Plugins<'a>> {
+    ) -> Plugins<'a> {
         let inherited = match self.trust {
             Some(_) => self.renderer.toolchain.search_path(),
             None => std::env::var_os("PATH").unwrap_or_default(),
@@ -202,25 +222,13 @@ impl Builder<'_> {
         environment.extend(
             own.or(path_from_env("KUSTOMIZE_PLUGIN_HOME")).map(|home| ("KUSTOMIZE_PLUGIN_HOME", home.into())),
         );
-        let mut store = None;
-        if let Some((project, domain)) = &source.domain {
-            let found = Store::of(project, domain)?;
-            // A generator may store what it makes there.
-            if found.folder.is_dir() {
-                found.prepare()?;
-            }
-            environment.push(("PATH_SECRETS", found.folder.clone().into()));
-            environment.extend(
-                project
-                    .kubeconfig(domain)
-                    .ok()
-                    .flatten()
-                    .filter(|_| self.trust.is_none())
-                    .map(|file| ("KUBECONFIG", file.into())),
-            );
-            store = Some(found.folder);
+        let store = store.map(|store| store.folder.clone());
+        environment.extend(store.clone().map(|folder| ("PATH_SECRETS", folder.into())));
+        if let (Some((project, domain)), None) = (&source.domain, self.trust) {
+            environment
+                .extend(project.kubeconfig(domain).ok().flatten().map(|file| ("KUBECONFIG", file.into())));
         }
-        Ok(Plugins { environment, store, approve })
+        Plugins { environment, store, approve }
     }
 
     fn approve_plugins(&self, source: &Source, target: &Target) -> Result<()> {
@@ -230,11 +238,4 @@ impl Builder<'_> {
             Item::plugins(bounds, target).into_iter().chain(trust::own_programs(bounds, &source.base));
         items.into_iter().try_for_each(|item| trust.require(&item))
     }
-}
-
-fn is_private(path: &Path) -> bool {
-    #[cfg(unix)]
-    return path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o777 == 0o600);
-    #[cfg(not(unix))]
-    path.is_file()
 }

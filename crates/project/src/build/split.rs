@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Builder, Source};
 use crate::Rendered;
 use crate::discover::ARTIFACTS_FOLDER;
-use crate::files::{Bounds, children, file_name, parse_yaml};
+use crate::files::{Bounds, Class, children, file_name, parse_yaml};
 use crate::secrets::{Ledger, Rules, Sops, check_recipients, is_sealed_to};
 use crate::trust::Item;
 
@@ -73,8 +73,11 @@ pub(super) fn plan(builder: &Builder, source: &Source, rendered: &Rendered) -> R
     }
     let mut objects = BTreeMap::new();
     for text in documents(&rendered.yaml) {
-        for document in parse_yaml("the render", text)? {
-            collect(&document, Some(text), source.spec.gitops, &mut objects)?;
+        let parsed = parse_yaml("the render", text)?;
+        // If the text is more than one document after all, another of them may be a Secret.
+        let own_text = Some(text).filter(|_| parsed.len() == 1);
+        for document in &parsed {
+            collect(document, own_text, source.spec.gitops, &mut objects)?;
         }
     }
     let (mut files, mut secrets) = (BTreeMap::new(), Vec::new());
@@ -207,7 +210,9 @@ impl Plan {
             bounds.read(path).ok().flatten().as_ref() != Some(content)
         };
         let changed: BTreeSet<_> = self.files.iter().filter(differs).collect();
-        changed.par_iter().try_for_each(|(path, content)| bounds.write_shared(path, content))?;
+        changed
+            .par_iter()
+            .try_for_each(|(path, content)| bounds.write(path, content, Class::SharedOutput))?;
         for file in &self.stale {
             std::fs::remove_file(file).or_fail(|| format!("cannot remove {}", bounds.name(file)))?;
         }

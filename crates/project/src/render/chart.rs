@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use lockgate_common::{Error, text};
 use serde_json::Value;
@@ -12,17 +14,17 @@ use super::kustomization::{Fields, Role, Source, Walk, local, respell};
 use super::snapshot::{Place, Snapshot};
 use super::{Chart, GapKind};
 use crate::discover::{ARTIFACTS_FILE, ARTIFACTS_FOLDER, CHART_FILE};
-use crate::files::{children, file_name};
+use crate::files::{children, file_name, normalize};
 
 /// The settings that kustomize puts on helm's command line.
 const ARGUMENTS: [&str; 8] =
     ["name", "version", "repo", "releaseName", "namespace", "nameTemplate", "kubeVersion", "apiVersions"];
 /// Template functions that answer differently each time.
 #[rustfmt::skip]
-const VOLATILE: [&str; 19] = [
+const VOLATILE: [&str; 20] = [
     "ago", "bcrypt", "encryptAES", "genCA", "genCAWithKey", "genPrivateKey", "genSelfSignedCert",
     "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey", "htpasswd", "now", "randAlpha",
-    "randAlphaNum", "randAscii", "randBytes", "randInt", "randNumeric", "uuidv4",
+    "randAlphaNum", "randAscii", "randBytes", "randInt", "randNumeric", "shuffle", "uuidv4",
 ];
 const SCHEMA_FILE: &str = "values.schema.json";
 /// helm's own limit on an unpacked chart.
@@ -92,18 +94,29 @@ fn add(snapshot: &mut Snapshot, path: PathBuf, bytes: Vec<u8>) {
     if !is_template && ["values.yaml", CHART_FILE].contains(&name) {
         snapshot.manifests.insert(path.clone());
     }
-    if name == "values.yaml" {
-        snapshot.sensitive.insert(path.clone());
-    }
-    snapshot.volatile = snapshot.volatile
-        || name.ends_with(".tgz")
-        || (is_template || name == "values.yaml") && is_volatile(&bytes);
     snapshot.files.insert(path, bytes);
 }
 
-fn is_volatile(template: &[u8]) -> bool {
-    let text = text::decode(template);
-    let actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+/// Whether the same files may render differently next time. `tpl` can make a template of any of them.
+pub(super) fn is_volatile(snapshot: &Snapshot) -> bool {
+    let file = |(path, bytes): (&PathBuf, &Vec<u8>)| holds_volatile_call(path, bytes, 0);
+    snapshot.uses_helm
+        && (snapshot.files.iter().any(file)
+            || snapshot.rewritten.values().any(|file| calls_volatile(&file.source)))
+}
+
+fn holds_volatile_call(path: &Path, bytes: &[u8], depth: usize) -> bool {
+    if !is_packed_chart(path) {
+        return calls_volatile(&text::decode(bytes));
+    }
+    let is_steady = |files: Vec<(PathBuf, Vec<u8>)>| {
+        files.iter().all(|(path, bytes)| !holds_volatile_call(path, bytes, depth + 1))
+    };
+    !unpack(bytes, depth).is_ok_and(is_steady)
+}
+
+fn calls_volatile(template: &str) -> bool {
+    let actions = template.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
     actions
         .flat_map(|action| action.split(|c: char| !c.is_ascii_alphanumeric()))
         .any(|word| VOLATILE.contains(&word))
@@ -153,7 +166,7 @@ impl Walk<'_, '_> {
         let given = globals.remove("chartHome");
         let given = given.as_ref().and_then(Value::as_str).filter(|home| !home.is_empty());
         let Some(given) = given else { return Some(source.folder.join("charts")) };
-        let mut home = crate::files::normalize(&source.folder.join(given));
+        let mut home = normalize(&source.folder.join(given));
         if home.exists() || !home.starts_with(self.snapshot.bounds.root()) {
             home = self.snapshot.resolve(&home, source.place(given))?;
         }
@@ -228,31 +241,40 @@ fn strip<'a>(path: &Path, bytes: &'a [u8], depth: usize) -> io::Result<Cow<'a, [
         let is_closed = serde_json::from_slice(bytes).is_ok_and(|schema| !refers_elsewhere(&schema));
         return Ok(if is_closed { bytes.into() } else { b"{}".into() });
     }
-    let is_subchart =
-        file_name(path).ends_with(".tgz") && path.parent().is_some_and(|up| file_name(up) == "charts");
-    if !is_subchart {
+    if !is_packed_chart(path) {
         return Ok(bytes.into());
     }
+    let mut repacked = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::none()));
+    for (path, content) in unpack(bytes, depth)? {
+        let content = strip(&path, &content, depth + 1)?;
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o644);
+        header.set_size(content.len() as u64);
+        repacked.append_data(&mut header, path, &*content)?;
+    }
+    Ok(repacked.into_inner()?.finish()?.into())
+}
+
+fn is_packed_chart(path: &Path) -> bool {
+    file_name(path).ends_with(".tgz") && path.parent().is_some_and(|up| file_name(up) == "charts")
+}
+
+/// The files of a packed chart that lies inside `depth` others.
+fn unpack(bytes: &[u8], depth: usize) -> io::Result<Vec<(PathBuf, Vec<u8>)>> {
     if depth > MAX_NESTING {
         return Err(io::Error::other("its packed charts nest too deeply"));
     }
-    let mut repacked =
-        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none()));
-    for entry in tar::Archive::new(flate2::read::GzDecoder::new(bytes).take(MAX_CHART_BYTES)).entries()? {
+    let mut files = Vec::new();
+    for entry in tar::Archive::new(GzDecoder::new(bytes).take(MAX_CHART_BYTES)).entries()? {
         let (mut entry, mut content) = (entry?, Vec::new());
         if entry.header().entry_type().is_file() {
             // helm takes `\` for a separator too.
-            let path =
-                crate::files::normalize(Path::new(&entry.path()?.to_string_lossy().replace('\\', "/")));
+            let path = normalize(Path::new(&entry.path()?.to_string_lossy().replace('\\', "/")));
             entry.read_to_end(&mut content)?;
-            let content = strip(&path, &content, depth + 1)?;
-            let mut header = tar::Header::new_gnu();
-            header.set_mode(0o644);
-            header.set_size(content.len() as u64);
-            repacked.append_data(&mut header, path, &*content)?;
+            files.push((path, content));
         }
     }
-    Ok(repacked.into_inner()?.finish()?.into())
+    Ok(files)
 }
 
 fn refers_elsewhere(schema: &Value) -> bool {

@@ -8,7 +8,7 @@ use lockgate_yaml::Node;
 use serde_json::{Map, Value};
 
 use super::GapKind;
-use super::snapshot::{Place, Rewritten, Snapshot};
+use super::snapshot::{PLACEHOLDER, Place, Rewritten, Snapshot};
 use crate::discover::KUSTOMIZATION_FILES;
 use crate::files::{Bounds, file_name, line_at, normalize, relative};
 
@@ -289,7 +289,9 @@ impl Walk<'_, '_> {
         respell(item, &["files", "envs"]);
         self.each_string(source, item, "files", |walk, entry| {
             let (key, path) = entry.split_once('=').unwrap_or((file_name(Path::new(entry)), entry));
-            Some(format!("{key}={}", walk.file_at(source, path, source.place(entry), role)?))
+            let path = walk.file_at(source, path, source.place(entry), role)?;
+            walk.snapshot.opaque.insert(normalize(&source.folder.join(&path)));
+            Some(format!("{key}={path}"))
         });
         self.each_string(source, item, "envs", |walk, entry| walk.file(source, entry, role));
         if self.path_in(source, item, "env", role).is_none() {
@@ -312,7 +314,7 @@ impl Walk<'_, '_> {
         let (mut real, bytes) = if !path.exists() && path.starts_with(source.folder) && twin.is_file() {
             let error = Error::new(format!("{} is not decrypted", self.snapshot.bounds.name(&path)));
             self.snapshot.gap::<()>(GapKind::Encrypted, place, error.hint("run `lockgate secrets decrypt`"));
-            (path, b"ENCRYPTED=".to_vec())
+            (path, PLACEHOLDER.to_vec())
         } else {
             self.snapshot.read(&path, place)?
         };
@@ -349,7 +351,7 @@ impl Walk<'_, '_> {
         self.snapshot.gap(
             GapKind::Broken,
             Place { file, line: error.line },
-            super::failure::invalid_yaml(error),
+            super::blame::invalid_yaml(error),
         )
     }
 

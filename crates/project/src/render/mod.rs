@@ -5,6 +5,7 @@
 //! the cache, whose key is the snapshot's hash, cannot miss an input: a file that we did not hash is not
 //! there to be read. Only plugins, which are free to read anything, run in the project, and uncached.
 
+mod blame;
 mod cache;
 mod chart;
 mod configs;
@@ -22,6 +23,7 @@ use lockgate_toolchain::Toolchain;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::discover::{CHART_FILE, kustomization_file};
 use crate::files::Bounds;
 pub(crate) use kustomization::uses;
 pub use run::Plugins;
@@ -61,6 +63,15 @@ impl Target {
             Self::Kustomization(path) | Self::Manifest(path) | Self::Chart(Chart { folder: path, .. }) => {
                 path
             }
+        }
+    }
+
+    /// The file that stands for it: its kustomization, its `Chart.yaml`, or itself.
+    pub fn main_file(&self) -> PathBuf {
+        match self {
+            Self::Kustomization(folder) => kustomization_file(folder).unwrap_or_else(|| folder.clone()),
+            Self::Chart(chart) => chart.folder.join(CHART_FILE),
+            Self::Manifest(file) => file.clone(),
         }
     }
 }
@@ -138,13 +149,15 @@ pub struct Renderer<'a> {
 impl Renderer<'_> {
     /// Renders as much of each target as a readonly command may, side by side.
     ///
-    /// It runs no plugin, fetches nothing and writes nothing in the project.
+    /// It runs no plugin, fetches nothing and writes nothing in the project. A stored secret that a
+    /// generator takes whole gets a placeholder, so no finding can come to quote it.
     pub fn examine(&self, targets: &[Target]) -> Vec<Rendered> {
         targets.par_iter().map(|target| self.examine_one(target)).collect()
     }
 
     fn examine_one(&self, target: &Target) -> Rendered {
         let mut snapshot = Snapshot::take(self.bounds, target, false);
+        snapshot.conceal_stored_values();
         partial::tolerate_gaps(&mut snapshot);
         let mut outcome = self.run_snapshot(target, &snapshot);
         if outcome.as_ref().is_err_and(|gap| gap.kind == GapKind::Broken) && partial::salvage(&mut snapshot) {
@@ -167,6 +180,11 @@ impl Renderer<'_> {
         if let Some(gap) = snapshot.gaps.iter().find(blocks) {
             return Err(gap.clone().into());
         }
+        if let Target::Manifest(file) = target
+            && let Some(gap) = blame::incomplete_object(&snapshot, file)
+        {
+            return Err(gap.into());
+        }
         let rendered = match access {
             Access::Plugins(plugins) if snapshot.fetches || !snapshot.gaps.is_empty() => {
                 (plugins.approve)(target)?;
@@ -182,7 +200,7 @@ impl Renderer<'_> {
             return Err(Box::new(gap.clone()));
         }
         match target {
-            Target::Manifest(file) => match failure::syntax_errors(snapshot).pop() {
+            Target::Manifest(file) => match blame::syntax_errors(snapshot).pop() {
                 Some((_, gap)) => Err(Box::new(gap)),
                 None => {
                     Ok(Rendered { yaml: text::decode(&snapshot.files[file]).into(), ..Rendered::default() })

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::configs::as_kustomize_reads;
 use super::kustomization::{Fields, is_inline};
 use super::snapshot::Snapshot;
-use super::{GapKind, failure};
+use super::{GapKind, blame};
 use crate::discover::KUSTOMIZATION_FILES;
 use crate::files::{file_name, normalize};
 
@@ -77,7 +77,7 @@ pub(super) fn salvage(snapshot: &mut Snapshot) -> bool {
     if snapshot.fatal.is_some() || snapshot.rewritten.is_empty() {
         return false;
     }
-    for (file, gap) in failure::syntax_errors(snapshot) {
+    for (file, gap) in blame::syntax_errors(snapshot) {
         snapshot.files.insert(file, Vec::new());
         snapshot.gaps.push(gap);
     }

@@ -14,17 +14,21 @@ use regex::{Captures, Regex};
 
 use super::snapshot::Snapshot;
 use crate::files::{children, file_name, read_regular};
+use crate::secrets::is_stored_value;
 
 const MASK: &str = "***";
 /// A shorter word is in most values by chance. It goes only if it is a whole word of one.
 const MIN_PART: usize = 4;
+/// In a chart's own values, say, only a key's name tells what is secret.
+const CREDENTIAL_WORDS: [&str; 8] =
+    ["apikey", "auth", "credential", "dsn", "pass", "privatekey", "secret", "token"];
 
 pub(super) fn secrets(snapshot: &Snapshot, store: Option<&Path>, message: &str) -> String {
     let mut values = Values::default();
     for (path, bytes) in &snapshot.files {
         let text = text::decode(bytes);
         let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| file_name(path).ends_with(extension));
-        match (snapshot.sensitive.contains(path), is_yaml) {
+        match (snapshot.sensitive.contains(path) || is_stored_value(path), is_yaml) {
             (true, false) => values.add(&text),
             (is_sensitive, _) if is_sensitive || snapshot.manifests.contains(path) => {
                 values.add_yaml(&text, is_sensitive)
@@ -33,12 +37,7 @@ pub(super) fn secrets(snapshot: &Snapshot, store: Option<&Path>, message: &str) 
         }
     }
     snapshot.rewritten.values().for_each(|file| values.add_yaml(&file.source, false));
-    let stored = store
-        .map(children)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|file| file_name(file).starts_with("Secret."));
-    let stored = stored.filter(|file| file.extension().is_none_or(|extension| extension != "enc"));
+    let stored = store.map(children).unwrap_or_default().into_iter().filter(|file| is_stored_value(file));
     stored.filter_map(|file| read_regular(&file).ok()).for_each(|bytes| values.add(&text::decode(&bytes)));
     values.hide(message)
 }
@@ -83,10 +82,14 @@ impl Values {
         let field = |name| node.get(name).and_then(Node::text).unwrap_or_default();
         for entry in node.entries() {
             let holds_secret = match entry.name().to_lowercase().as_str() {
+                // Their prose would mask most words of any message.
+                "openapiv3schema" | "configmapgenerator" if !is_secret => continue,
                 "stringdata" | "literals" | "valuesinline" | "valueslocal" => true,
                 "data" => field("kind") != "ConfigMap",
                 "value" => field("path").starts_with("/data") || field("path").starts_with("/stringData"),
-                _ => false,
+                name => {
+                    entry.value.as_str().is_some() && CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+                }
             };
             self.add_node(&entry.value, is_secret || holds_secret);
         }
@@ -107,14 +110,16 @@ impl Values {
                 || word.len() > 2 * MIN_PART
                     && words.iter().any(|known| known.len() >= 2 * MIN_PART && word.contains(known))
         };
-        let hidden =
-            pattern(r"\\[nrt]|[\p{Alphabetic}\p{N}]+").replace_all(
-                &message,
-                |word: &Captures| match is_secret(&word[0]) {
-                    true => MASK.to_owned(),
-                    false => word[0].to_owned(),
-                },
-            );
+        // A value need not have a word in it.
+        let lines = all.lines().map(str::trim).filter(|line| line.len() >= MIN_PART);
+        let message = lines.fold(message.into_owned(), |message, line| message.replace(line, MASK));
+        let parts = pattern(
+            r"(?<place>\.(?:ya?ml|tpl|txt)(?::[0-9]{1,5}\b)+|\bline [0-9]{1,5}\b)|\\[nrt]|[\p{Alphabetic}\p{N}]+",
+        );
+        let hidden = parts.replace_all(&message, |part: &Captures| {
+            let is_hidden = part.name("place").is_none() && is_secret(&part[0]);
+            if is_hidden { MASK } else { &part[0] }.to_owned()
+        });
         // What stands between two hidden words belongs to the value too.
         pattern(r"\*\*\*(?:[^\p{Alphabetic}\p{N}\s]*\*\*\*)+").replace_all(&hidden, MASK).into_owned()
     }

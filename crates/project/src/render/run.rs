@@ -35,7 +35,7 @@ impl Renderer<'_> {
         let programs = self.programs(target, snapshot, false).map_err(unavailable)?;
         let base = snapshot.base();
         let arguments = arguments(target, snapshot, &programs, &base);
-        let is_repeatable = !snapshot.fetches && !snapshot.volatile;
+        let is_repeatable = !snapshot.fetches && !chart::is_volatile(snapshot);
         let entry = is_repeatable
             .then(|| cache::Entry::new(self.home, key(snapshot, &programs, &arguments)))
             .flatten();
@@ -144,14 +144,18 @@ impl Renderer<'_> {
     }
 
     fn unavailable(&self, target: &Target, error: Error) -> Box<Gap> {
-        let file = self.bounds.name(&failure::main_file(target));
+        let file = self.bounds.name(&target.main_file());
         Box::new(Gap { kind: GapKind::Unavailable, file, line: 1, error, digest: None })
     }
 }
 
 fn is_helm_3(helm: &Path) -> bool {
-    let version = Command::new(helm).args(["version", "--short"]).stdin(Stdio::null()).output();
-    version.is_ok_and(|version| version.stdout.starts_with(b"v3"))
+    version(helm).starts_with(b"v3")
+}
+
+fn version(program: &Path) -> Vec<u8> {
+    let output = lockgate_toolchain::command(program).args(["version", "--short"]).output();
+    output.map(|output| output.stdout).unwrap_or_default()
 }
 
 /// For a program that starts in `base`, or in its copy.
@@ -187,13 +191,18 @@ fn release(chart: &Chart, snapshot: &Snapshot) -> String {
 
 /// All that the output depends on: the files, the command line and the programs themselves.
 fn key(snapshot: &Snapshot, programs: &Programs, arguments: &[OsString]) -> blake3::Hash {
-    let identity = |program: &PathBuf| {
-        let file = program.metadata().ok()?;
-        Some((program.canonicalize().ok()?, file.len(), file.modified().ok()?))
-    };
-    let identities: Vec<_> = programs.helm.iter().chain([&programs.main]).map(identity).collect();
+    let identities: Vec<_> =
+        programs.helm.iter().chain([&programs.main]).map(|program| identity(program)).collect();
     blake3::hash(
         format!("{} {} {arguments:?} {identities:?}", env!("CARGO_PKG_VERSION"), snapshot.digest())
             .as_bytes(),
     )
+}
+
+/// What changes when `program` is upgraded.
+fn identity(program: &Path) -> Option<impl std::fmt::Debug + use<>> {
+    let (real, file) = (program.canonicalize().ok()?, program.metadata().ok()?);
+    // A version manager's shim stays as it is: a script in `shims`, or a link to the manager.
+    let is_shim = program.parent()?.ends_with("shims") || real.file_name() != program.file_name();
+    Some((real, file.len(), file.modified().ok()?, is_shim.then(|| version(program))))
 }

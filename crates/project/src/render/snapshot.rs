@@ -9,6 +9,10 @@ use serde_json::Value;
 
 use super::{Gap, GapKind, Target, chart, kustomization};
 use crate::files::{Bounds, Unreadable, read_regular};
+use crate::secrets::is_stored_value;
+
+/// Stands for a stored value. It parses as an env file too.
+pub(super) const PLACEHOLDER: &[u8] = b"ENCRYPTED=";
 
 /// Where something is asked for.
 #[derive(Clone, Copy)]
@@ -32,13 +36,13 @@ pub(crate) struct Snapshot<'a> {
     pub(super) manifests: BTreeSet<PathBuf>,
     /// The files that feed a Secret, or may.
     pub(super) sensitive: BTreeSet<PathBuf>,
+    /// The files that a generator takes whole, without parsing them.
+    pub(super) opaque: BTreeSet<PathBuf>,
     pub(crate) gaps: Vec<Gap>,
     /// Why there is nothing to render.
     pub(super) fatal: Option<Gap>,
     pub(crate) uses_helm: bool,
     pub(super) fetches: bool,
-    /// The same files may render differently next time.
-    pub(super) volatile: bool,
 }
 
 pub(super) struct Rewritten {
@@ -56,11 +60,11 @@ impl<'a> Snapshot<'a> {
             folders: BTreeSet::new(),
             manifests: BTreeSet::new(),
             sensitive: BTreeSet::new(),
+            opaque: BTreeSet::new(),
             gaps: Vec::new(),
             fatal: None,
             uses_helm: false,
             fetches: false,
-            volatile: false,
         }
     }
 
@@ -161,6 +165,12 @@ impl<'a> Snapshot<'a> {
             None => "create it, or correct the path".to_owned(),
         };
         self.gap(GapKind::Broken, place, Error::new(format!("{name} does not exist")).hint(hint))
+    }
+
+    pub(super) fn conceal_stored_values(&mut self) {
+        for file in self.opaque.iter().filter(|file| is_stored_value(file)) {
+            self.files.entry(file.clone()).and_modify(|value| *value = PLACEHOLDER.to_vec());
+        }
     }
 
     pub(super) fn inputs(&self) -> Vec<PathBuf> {

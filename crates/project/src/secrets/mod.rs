@@ -17,10 +17,12 @@ use lockgate_toolchain::Toolchain;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::files::Class;
 use crate::trust::Trust;
 pub use keys::{Identity, recipient};
 pub(crate) use ledger::Ledger;
 pub use name::Name;
+pub(crate) use name::is_stored_value;
 pub(crate) use rules::{Rules, check_recipients};
 pub(crate) use sops::{Sops, is_sealed_to};
 pub use store::{Entry, MAX_VALUE_BYTES, State, Store};
@@ -85,7 +87,7 @@ impl Secrets<'_> {
         let rules = existing.map_or_else(|| Rules::new(&project.bounds, &project.root, &recipient), Ok)?;
         self.store.prepare()?;
         if created {
-            project.bounds.write_shared(&rules.file, rules.text.as_bytes())?;
+            project.bounds.write(&rules.file, rules.text.as_bytes(), Class::Shared)?;
         }
         let identity = identities.into_iter().find(|own| own.recipient() == recipient).map(|own| own.source);
         Ok(Initialized {
@@ -116,10 +118,8 @@ impl Secrets<'_> {
                 State::Unverified => "it was not written here, and none of your keys opens it",
                 _ => "it was changed elsewhere, and differs from your plaintext",
             };
-            let name = entry.name.file_name();
-            return Err(Error::new(format!("{}.enc may hold the only copy of a value", entry.file)).cause(cause).hint(format!(
-                "take it with `lockgate secrets decrypt --force {name}`, or replace it with `lockgate secrets encrypt --force {name}`"
-            )));
+            let message = format!("{}.enc may hold the only copy of a value", entry.file);
+            return Err(Error::new(message).cause(cause).hint(either_side(entry)));
         }
         let seal = |slot: &Slot| match (&slot.value, slot.entry.state) {
             (Some(value), State::Plaintext | State::Stale | State::Unverified) => {
@@ -147,16 +147,15 @@ impl Secrets<'_> {
         let differs = |slot: &Slot, held: &Vec<u8>| slot.value.as_ref().is_some_and(|value| value != held);
         if let Some((slot, _)) = slots.iter().zip(&opened).find(|(slot, held)| differs(slot, held) && !force)
         {
-            let name = slot.entry.name.file_name();
-            return Err(Error::new(format!("{} holds the only copy of a value", slot.entry.file))
+            return Err(Error::new(format!("{} may hold the only copy of a value", slot.entry.file))
                 .cause("it differs from its encrypted twin")
-                .hint(format!("keep it with `lockgate secrets encrypt`, or replace it with `lockgate secrets decrypt --force {name}`")));
+                .hint(either_side(&slot.entry)));
         }
         self.store.prepare()?;
         let mut written = Vec::new();
         for (slot, held) in slots.into_iter().zip(opened) {
             if slot.value.as_ref() != Some(&held) {
-                self.store.bounds.write_private(&slot.path, &held)?;
+                self.store.bounds.write(&slot.path, &held, Class::Private)?;
                 written.push(slot.entry.file);
             }
             ledger.note(&slot.path, &held, &slot.sealed.unwrap_or_default());
@@ -214,7 +213,7 @@ impl Secrets<'_> {
         // The rules go first: if the rest is interrupted, `secrets encrypt` finishes it.
         let is_edited = rules.text != before.text;
         if is_edited {
-            project.bounds.write_shared(&rules.file, rules.text.as_bytes())?;
+            project.bounds.write(&rules.file, rules.text.as_bytes(), Class::Shared)?;
         }
         let mut changed = self.write_twins(twins, &ledger)?;
         changed.written.extend(is_edited.then_some(rules.name));
@@ -226,7 +225,7 @@ impl Secrets<'_> {
         for Sealed { path, value, sealed } in twins.into_iter().flatten() {
             let old = self.store.bounds.read(&twin(&path))?.unwrap_or_default();
             let local = self.store.bounds.read(&path)?;
-            self.store.bounds.write_shared(&twin(&path), &sealed)?;
+            self.store.bounds.write(&twin(&path), &sealed, Class::Shared)?;
             // A value that came from elsewhere is still news to the plaintext here.
             if local.is_none_or(|local| local == value) || ledger.compare(&path, &value, &old).sealed {
                 ledger.note(&path, &value, &sealed);
@@ -250,6 +249,14 @@ impl Secrets<'_> {
     fn any_secret(&self) -> PathBuf {
         self.store.folder.join("Secret.name.namespace.key")
     }
+}
+
+fn either_side(entry: &Entry) -> String {
+    let name = entry.name.file_name();
+    format!(
+        "keep the plaintext with `lockgate secrets encrypt --force {name}`, \
+         or take the twin's value with `lockgate secrets decrypt --force {name}`"
+    )
 }
 
 fn open(slot: &Slot, sops: &Sops) -> Result<Vec<u8>> {

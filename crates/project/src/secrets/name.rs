@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use lockgate_common::{Error, Result};
 use serde::Serialize;
 
@@ -57,6 +59,13 @@ impl Name {
     pub fn file_name(&self) -> String {
         format!("Secret.{}.{}.{}", self.name, self.namespace, self.key)
     }
+}
+
+/// Whether the file at `path` is named as a store's plaintext is.
+pub(crate) fn is_stored_value(path: &Path) -> bool {
+    let file = crate::files::file_name(path);
+    // A split build calls its files `Secret.<namespace>.<name>.sops.yaml`.
+    Name::from_file_name(file).is_some() && !file.ends_with(".sops.yaml")
 }
 
 /// Beside a value lie its encrypted twin and lok8s's pin of a shell generator.

@@ -9,6 +9,7 @@ use lockgate_toolchain::Toolchain;
 use serde_json::Value;
 
 use super::Identity;
+use crate::files::path_from_env;
 
 /// What a Secret's values stand in. kubectl's annotation repeats them.
 const SECRET_FIELDS: &str = r"^(data|stringData|kubectl\.kubernetes\.io/last-applied-configuration)$";
@@ -93,7 +94,7 @@ impl Sops {
     }
 
     fn command(&self, action: &str) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = lockgate_toolchain::command(&self.program);
         // Other variables of sops's add recipients or key services behind our back.
         let is_foreign = |name: &str| {
             name.starts_with("SOPS_")
@@ -102,6 +103,9 @@ impl Sops {
         };
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_foreign(&name.to_string_lossy())) {
             command.env_remove(name);
+        }
+        for name in ["SOPS_AGE_KEY_FILE", "SOPS_AGE_SSH_PRIVATE_KEY_FILE"] {
+            command.envs(path_from_env(name).and_then(|file| Some((name, std::path::absolute(file).ok()?))));
         }
         let no_config = if cfg!(windows) { "NUL" } else { "/dev/null" };
         command.env("PATH", &self.search_path).args([

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use lockgate_common::{Error, Home, Result};
+use lockgate_common::{Error, Home, OrFail, Result};
 use lockgate_toolchain::Toolchain;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Ledger, Name, Sops};
-use crate::files::{Bounds, children, file_name, path_from_env};
+use crate::files::{Bounds, children, file_name, make_private, path_from_env};
 use crate::{Domain, Project};
 
 /// Kubernetes' limit for a whole Secret.
@@ -90,8 +90,11 @@ impl Store {
         self.bounds.name(&self.folder)
     }
 
-    /// Creates the folder, with rules that keep its plaintext from git.
+    /// Creates the folder, and keeps its plaintext from git and from other users.
     pub fn prepare(&self) -> Result<bool> {
+        for file in self.names().iter().map(|name| self.folder.join(name.file_name())) {
+            make_private(&file).or_fail(|| format!("cannot make {} private", self.bounds.name(&file)))?;
+        }
         crate::gitignore::append(&self.bounds, &self.folder.join(".gitignore"), &IGNORE_RULES)
     }
 

@@ -4,6 +4,7 @@ use lockgate_common::{Error, Result};
 
 use super::store::Slot;
 use super::{Entry, Ledger, MAX_VALUE_BYTES, Name, Secrets, Sops, State, open};
+use crate::files::Class;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Alphabet {
@@ -69,7 +70,7 @@ impl Secrets<'_> {
             });
         }
         self.store.prepare()?;
-        self.store.bounds.write_private(&slot.path, value)?;
+        self.store.bounds.write(&slot.path, value, Class::Private)?;
         if let Some(sealed) = slot.sealed.as_ref().filter(|_| force && slot.entry.state != State::Encrypted) {
             // The user chose this value over whatever the twin holds, so `encrypt` need not ask again.
             let held = Sops::if_installed(self.toolchain).and_then(|sops| open(&slot, &sops).ok());

@@ -13,7 +13,7 @@ use crate::ui::{Format, Render, Text, style};
 
 /// Render a domain, kustomization or chart into artifacts.yaml
 #[derive(clap::Args)]
-#[command(add = Tool::mutating("project", "Render manifests").idempotent().guidance(
+#[command(add = Tool::mutating("project", "Render manifests").idempotent().online_from(Tier::Destructive).guidance(
     "The file may hold Secret values, so it is not returned. To find faults, `lint` and `audit` need no build."
 ))]
 pub struct Args {
@@ -42,7 +42,7 @@ pub struct Args {
     /// Run kustomize plugins and executable generators
     #[arg(long, add = Param::Destructive)]
     allow_plugins: bool,
-    /// Write an empty render over a full one
+    /// Write an empty render over a full one, or over a file that no build wrote
     #[arg(long, add = Param::Destructive)]
     force: bool,
 }

@@ -42,11 +42,7 @@ impl Command {
                 packages = names.iter().map(|name| Package::named(name)).collect::<Result<_>>()?;
             }
             for package in &packages {
-                if install(&context.home, package, &download_bar())? {
-                    context.ui.aside(|out| {
-                        _ = out.line(format!("Installed {} {}.", package.name, package.version))
-                    });
-                }
+                install(&context.home, package, &download_bar(context.ui))?;
             }
         }
         let toolchain = Workspace::open(context, None)?.toolchain;

@@ -1,5 +1,6 @@
 //! What the commands on manifests share: the project, its programs and its approvals.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -10,7 +11,7 @@ use lockgate_project::{Bounds, Project, Renderer};
 use lockgate_toolchain::{Package, Toolchain};
 
 use crate::context::Context;
-use crate::ui::Progress;
+use crate::ui::{Progress, Ui};
 
 #[derive(clap::Args)]
 pub struct DomainArg {
@@ -34,7 +35,7 @@ impl<'a> Workspace<'a> {
         let located = locate(path)?;
         let mut toolchain = trust::toolchain(&context.home, &located, context.roots().unwrap_or_default())?;
         if context.call.is_none() && std::io::stderr().is_terminal() {
-            toolchain = toolchain.installing(download_bar());
+            toolchain = toolchain.installing(download_bar(context.ui));
         }
         // A folder that is its own root is often one overlay, whose base lies beside it.
         let is_whole = is_git_root(&located.root) || Project::enclosing(&located).is_some();
@@ -64,16 +65,17 @@ fn everywhere(located: &Located) -> Vec<PathBuf> {
     located.root.ancestors().last().map(Path::to_owned).into_iter().collect()
 }
 
-/// Shows one download at a time, and clears its bar at the end.
-pub fn download_bar() -> impl Fn(&Package, u64) + Send + Sync {
-    let shown = Mutex::new(None);
+/// Announces each download, and on a terminal shows a bar until it ends.
+pub fn download_bar(ui: Ui) -> impl Fn(&Package, u64) + Send + Sync {
+    let bars = Mutex::new(BTreeMap::new());
     move |package, received| {
-        let Ok(mut shown) = shown.lock() else { return };
-        let label = || format!("Installing {} {}", package.name, package.version);
-        let (name, bar) = shown.get_or_insert_with(|| (package.name, Progress::new(label())));
-        if *name == package.name {
-            bar.set(received as usize, package.size as usize);
-            shown.take_if(|_| received >= package.size);
-        }
+        let Ok(mut bars) = bars.lock() else { return };
+        let bar = bars.entry(package.name).or_insert_with(|| {
+            let Package { name, version, size, .. } = package;
+            ui.aside(|out| _ = out.line(format!("Installing {name} {version} ({} MB)", size / 1_000_000)));
+            Some(Progress::new(*name))
+        });
+        bar.iter().for_each(|bar| bar.set(received as usize, package.size as usize));
+        bar.take_if(|_| received >= package.size);
     }
 }

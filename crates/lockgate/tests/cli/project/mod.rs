@@ -1,1 +1,15 @@
-//! The `project` commands.
+//! Projects, builds, secrets and trust, with the real kustomize, helm and sops.
+
+mod build;
+mod cache;
+mod charts;
+mod errors;
+mod keys;
+mod layout;
+mod lok8s;
+mod promises;
+mod secrets;
+mod site;
+mod split;
+mod toolchain;
+mod trust;

@@ -73,7 +73,8 @@ impl Which {
 
 impl Set {
     pub fn run(&self, context: &Context) -> Result<()> {
-        if !self.stray.is_empty() {
+        // `-` is the custom for standard input.
+        if self.stray.iter().any(|word| word != "-") {
             return Err(Error::new("a value is never an argument")
                 .cause("other users and your shell's history would see it")
                 .hint("run `lockgate secrets set NAME/KEY`, and type the value or pipe it in"));
