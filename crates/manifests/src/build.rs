@@ -86,8 +86,7 @@ impl<'a> Build<'a> {
 
     /// The workloads whose Pods a selector in `namespace` selects.
     pub fn selected(&self, selector: Selector<'a>, namespace: &str) -> Vec<(&Object<'a>, Pod<'a>)> {
-        let carriers =
-            selector.labels.iter().map(|it| self.by_pod_label.get(&(it.name(), it.value.word(""))));
+        let carriers = selector.asked().map(|it| self.by_pod_label.get(&(it.name(), it.value.word(""))));
         let fewest = carriers.min_by_key(|carriers| carriers.map_or(0, Vec::len));
         self.listed(fewest.unwrap_or(Some(&self.workloads)))
             .filter_map(|object| Some((object, object.pod?)))

@@ -136,6 +136,10 @@ fn examine_all(examiner: Examiner, plan: &Plan) -> Vec<(Owner, Notes)> {
             is_within(&it.spot.place.file.path, part) || gaps::RULES.iter().any(|rule| rule.id == it.rule.id)
         });
     }
+    for (path, note) in &plan.passed_over {
+        let notes = Notes { skipped: vec![note.clone()], is_incomplete: true, ..Notes::default() };
+        parts.push((Owner::Render(path.clone()), notes));
+    }
     if let Some(project) = &plan.project {
         parts.extend(plan.domains.iter().flat_map(|domain| domain::examine(examiner, project, domain)));
         parts.extend(

@@ -17,13 +17,11 @@ rules! {
         "Mend what the message names. `lockgate build` on the same path shows when it renders.";
 }
 
-/// How helm says that a chart is sound, but needs something of its user.
-const NEEDS_VALUES: [&str; 3] =
-    ["execution error at", "values don't meet the specifications", "nil pointer evaluating"];
-const NEEDS_DEPENDENCIES: &str = "missing in charts/ directory";
-/// How kustomize says that it has no object for a patch or a replacement.
-const NEEDS_OBJECTS: [&str; 4] =
-    ["no matches for", "no resource matches", "nothing selected by", "does not exist; cannot merge"];
+// Failures are told apart by the next step that they name, since any word of their cause may be redacted.
+const NEEDS_DEPENDENCIES: &str = "helm dependency build";
+const NEEDS_VALUES: &str = "--values";
+const NEEDS_OBJECTS: &str = "an object in `resources`";
+const HAS_DUPLICATE: &str = "include that object once";
 
 /// `may_lack_input` if it is meant to be given values or objects, and was given none.
 pub(crate) fn explain(gate: Gate, files: Files, rendered: &Rendered, may_lack_input: bool) -> Notes {
@@ -33,19 +31,19 @@ pub(crate) fn explain(gate: Gate, files: Files, rendered: &Rendered, may_lack_in
         notes.read = rendered.inputs.iter().map(|path| files.name(path)).collect();
     }
     for gap in &rendered.gaps {
-        let says = |words: &[&str]| {
-            gap.error.cause.as_ref().is_some_and(|cause| words.iter().any(|it| cause.contains(it)))
-        };
+        let says = |words: &str| gap.error.hint.as_ref().is_some_and(|hint| hint.contains(words));
         let excuse = match gap.kind {
-            GapKind::Broken if says(&[NEEDS_DEPENDENCIES]) => gap.error.clone(),
-            GapKind::Broken if may_lack_input && says(&NEEDS_VALUES) => {
-                gap.error.clone().hint("give it values with --values")
-            }
-            GapKind::Broken if may_lack_input && says(&NEEDS_OBJECTS) => {
+            GapKind::Broken if says(NEEDS_DEPENDENCIES) => Error {
+                message: "the chart's dependencies are not in its charts/".into(),
+                cause: None,
+                ..gap.error.clone()
+            },
+            GapKind::Broken if may_lack_input && says(NEEDS_VALUES) => gap.error.clone(),
+            GapKind::Broken if may_lack_input && says(NEEDS_OBJECTS) => {
                 gap.error.clone().hint("examine the kustomization that uses it")
             }
             GapKind::Broken => {
-                report(gap, files, gate == Gate::Lint && says(&["already registered id"]), &mut notes);
+                report(gap, files, gate == Gate::Lint && says(HAS_DUPLICATE), &mut notes);
                 continue;
             }
             // Its keys are all there, and no rule reads a Secret's values.
@@ -90,5 +88,7 @@ pub(crate) fn unreadable(path: &str, error: &lockgate_yaml::Error, notes: &mut N
 }
 
 fn sentence(error: &Error) -> String {
-    error.hint.as_ref().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}"))
+    // A finding's advice already says "mend that".
+    let hint = error.hint.as_ref().filter(|hint| !hint.starts_with("mend that"));
+    hint.map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}"))
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use lockgate_common::{Error, Result};
+use lockgate_findings::Skipped;
 use lockgate_project::{Chart, Domain, Project, Target, discover};
 use lockgate_yaml::Node;
 
 use crate::Request;
-use crate::files::{Files, folder_of, join};
+use crate::files::{Files, folder_of, join, name_of};
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -16,6 +17,8 @@ pub(crate) struct Plan {
     pub is_whole_project: bool,
     pub domains: Vec<Domain>,
     pub targets: Vec<Target>,
+    /// What was found but is not meant to be deployed, and the note that says so.
+    pub passed_over: Vec<(String, Skipped)>,
     /// The files and folders that it speaks for.
     pub selected: Vec<String>,
     /// The path is only a part of its target, whose other findings are left out.
@@ -50,6 +53,10 @@ impl Plan {
             let whole = enclosing_target(files, &located.part);
             plan.is_narrowed = whole.is_some();
             plan.targets = whole.map_or_else(|| discover(renderer.bounds, &path), |target| vec![target]);
+            plan.targets.retain(|target| {
+                let note = reason_to_pass_over(files, target, &located.part);
+                note.map(|note| plan.passed_over.push((files.name(target.path()), note))).is_none()
+            });
             plan.selected.push(located.part.clone());
         }
         plan.selected.extend(plan.domains.iter().map(|domain| files.name(&domain.folder)));
@@ -90,6 +97,24 @@ fn is_named_by(domain: &Domain, path: &Path) -> bool {
             .into_iter()
             .chain(&domain.spec_file)
             .any(|it| it == path)
+}
+
+/// Only what lies below `part` counts, so that whatever is passed over can be examined by giving its path.
+fn reason_to_pass_over(files: Files, target: &Target, part: &str) -> Option<Skipped> {
+    let path = files.name(target.path());
+    let mut below =
+        Path::new(&path).ancestors().filter_map(Path::to_str).take_while(|step| step.len() > part.len());
+    let is_aside = |folder: &&str| {
+        name_of(folder).starts_with("testdata") || ["fixtures", "vendor"].contains(&name_of(folder))
+    };
+    if let Some(folder) = below.clone().filter(is_aside).filter(|it| files.is_dir(it)).last() {
+        return Some(Skipped::new(folder, "test data or vendored code; give its path to examine it"));
+    }
+    let (name, folder) =
+        (name_of(below.next().filter(|_| matches!(target, Target::Manifest(_)))?), folder_of(&path));
+    let is_called_patch = || name.split(|c: char| !c.is_alphanumeric()).any(|word| word == "patch");
+    let is_patch = name_of(folder) == "patches" || is_called_patch() && files.kustomization(folder).is_some();
+    is_patch.then(|| Skipped::new(&path, "a patch that no kustomization uses; give its path to examine it"))
 }
 
 /// The chart or kustomization without which `part` means nothing: a template, values or a patch.

@@ -4,9 +4,20 @@ use lockgate_yaml::{Entry, Node};
 
 use crate::fields::{Fields, is_placeholder};
 
+/// Controllers give these to Pods, so no template has them.
+const GIVEN_LATER: [&str; 7] = [
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-name",
+    "controller-revision-hash",
+    "job-name",
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "statefulset.kubernetes.io/pod-name",
+];
+
 #[derive(Clone, Copy)]
 pub(crate) struct Selector<'a> {
-    pub labels: &'a [Entry<'a>],
+    labels: &'a [Entry<'a>],
     expressions: &'a [Node<'a>],
 }
 
@@ -20,6 +31,11 @@ impl<'a> Selector<'a> {
     pub fn of(selector: &'a Node<'a>) -> Self {
         let labels = selector.field("matchLabels").map_or(&[][..], Node::entries);
         Self { labels, expressions: selector.list("matchExpressions") }
+    }
+
+    /// The labels that it asks of a Pod's template.
+    pub fn asked(&self) -> impl Iterator<Item = &'a Entry<'a>> + use<'a> {
+        self.labels.iter().filter(|label| !GIVEN_LATER.contains(&label.name()))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -47,7 +63,7 @@ impl<'a> Selector<'a> {
                 _ => value.is_some(),
             }
         };
-        let label = self.labels.iter().find(|label| value_of(label.name()) != label.value.text());
+        let label = self.asked().find(|label| value_of(label.name()) != label.value.text());
         label.map(|label| &label.value).or_else(|| self.expressions.iter().find(|it| !holds(it)))
     }
 }
@@ -55,8 +71,10 @@ impl<'a> Selector<'a> {
 impl std::fmt::Display for Selector<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let labels = self.labels.iter().map(|label| format!("{}={}", label.name(), label.value.word("")));
-        let expressions =
-            self.expressions.iter().map(|it| format!("{} {}", it.word("key"), it.word("operator")));
+        let expressions = self.expressions.iter().map(|it| {
+            let values: Vec<&str> = it.list("values").iter().map(|value| value.word("")).collect();
+            format!("{} {} ({})", it.word("key"), it.word("operator"), values.join(",")).replace(" ()", "")
+        });
         f.write_str(&labels.chain(expressions).collect::<Vec<_>>().join(","))
     }
 }

@@ -27,23 +27,34 @@ rules! {
 }
 
 pub(super) fn check<'a>(build: &Build<'a>, flaws: &mut Flaws<'a>) {
-    let definitions: HashMap<(&str, &str), &Node> = build
+    let mut definitions: HashMap<(&str, &str), Vec<&Node>> = HashMap::default();
+    for crd in build
         .all("apiextensions.k8s.io", "CustomResourceDefinition")
-        .filter(|crd| crd.api_version.ends_with("/v1"))
-        .map(|crd| ((crd.node.word("spec.group"), crd.node.word("spec.names.kind")), crd.node))
-        .collect();
+        .filter(|it| it.api_version.ends_with("/v1"))
+    {
+        definitions
+            .entry((crd.node.word("spec.group"), crd.node.word("spec.names.kind")))
+            .or_default()
+            .push(crd.node);
+    }
     for object in &build.objects {
-        let schema = match definitions.get(&(object.group, object.kind)) {
-            Some(definition) => served_schema(object, definition, flaws),
-            None => Schema::of_kind(object.api_version, object.kind),
-        };
-        let mut walk = Walk { object, target: build.target, flaws };
-        if let Some(schema) = schema {
-            walk.object(object.node, schema, true);
-            if !object.node.has("metadata.name") && !object.node.has("metadata.generateName") {
-                walk.flaws.add(&MISSING, object, object.node, "metadata.name", "`metadata.name` is missing");
+        let against = |definition: Option<&'a Node<'a>>| {
+            let mut flaws = Flaws::default();
+            let built_in = || Schema::of_kind(object.api_version, object.kind);
+            if let Some(schema) = definition.map_or_else(built_in, |it| served_schema(object, it, &mut flaws))
+            {
+                Walk { object, target: build.target, flaws: &mut flaws }.object(object.node, schema, true);
+                if !object.node.has("metadata.name") && !object.node.has("metadata.generateName") {
+                    flaws.add(&MISSING, object, object.node, "metadata.name", "`metadata.name` is missing");
+                }
             }
-        }
+            flaws.0
+        };
+        // A repository may hold several releases of one CRD, and an object need fit only one.
+        let candidates = definitions.get(&(object.group, object.kind)).into_iter().flatten();
+        flaws.0.extend(
+            candidates.map(|it| against(Some(it))).min_by_key(Vec::len).unwrap_or_else(|| against(None)),
+        );
         for container in object.pod.iter().flat_map(|pod| pod.containers()) {
             if object.is_built_in() && !container.has("image") {
                 flaws.add(

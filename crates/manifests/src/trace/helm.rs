@@ -6,7 +6,7 @@ use lockgate_yaml::Node;
 
 use super::outline::Outline;
 use super::trail::{Step, Trail};
-use super::tree::{Spot, Tree};
+use super::tree::{Spot, Tree, Value};
 use crate::fields::{Fields, keys};
 use crate::files::{File, Files, Place, folder_of, join, name_of};
 use crate::object::Object;
@@ -103,8 +103,10 @@ impl Chart {
     pub fn locate(&self, source: Option<&str>, object: &Object, trail: &Trail) -> Option<Spot> {
         let Some((_, template, document)) = self.document(source, object) else {
             // The whole object comes from an `include`.
-            let file = &self.templates.iter().find(|template| Some(&*template.source) == source)?.file;
-            return Some(file.rest_of_line(0).into());
+            let template = self.templates.iter().find(|template| Some(&*template.source) == source)?;
+            return Some(
+                by_likeness(template, trail).unwrap_or_else(|| template.file.rest_of_line(0).into()),
+            );
         };
         let (_, mut way) = document.follow(&trail.steps, trail.value);
         let is_written_here = trail.in_key && way.len() == trail.steps.len();
@@ -115,10 +117,13 @@ impl Chart {
         {
             return Some(spot);
         }
+        if let Some(spot) = (way.len() < trail.steps.len()).then(|| by_likeness(template, trail)).flatten() {
+            return Some(spot);
+        }
         if trail.value.is_none() {
             way.truncate(trail.anchor);
         }
-        let (_, kind) = document.follow(&[Step::Key("kind")], None);
+        let (_, kind) = document.follow(&[Step::Key("kind")], object.node.get("kind"));
         let (_, first) = document.follow(&[Step::Key("apiVersion")], None);
         let place = template.file.place(way.last().or(kind.last())?.span.clone());
         let owners = way.iter().chain(&first).chain(&kind).map(|line| line.span.start).collect();
@@ -137,10 +142,38 @@ fn in_values(template: &Template, line: &Outline, trail: &Trail, taken: usize) -
         // For a missing field it is enough to reach the mapping in which it should be.
         let needed =
             if trail.value.is_some() { steps.len() } else { named + trail.anchor.saturating_sub(taken) };
-        let place = way.last().filter(|_| way.len() > needed)?.place.clone();
-        let owners = way[1..].iter().map(|owner| owner.place.span.start).collect();
-        Some(Spot { place, owners, is_exact: trail.value.is_some() })
+        let end = way.last().filter(|_| way.len() > needed)?;
+        // An empty value adds nothing to a line that the template writes anyway.
+        let could_hold_it = !end.entries().is_empty()
+            || taken > trail.anchor && matches!(end.value, Value::Null | Value::Map(_));
+        (trail.value.is_some() || could_hold_it).then(|| spot_at(&way, trail.value.is_some()))
     })
+}
+
+/// For what a helper writes: the one entry of the strongest values that has the flaw's key and value.
+fn by_likeness(template: &Template, trail: &Trail) -> Option<Spot> {
+    fn search<'t>(way: &mut Vec<&'t Tree>, key: &str, text: &str, found: &mut Vec<Vec<&'t Tree>>) {
+        for (name, child) in way[way.len() - 1].entries() {
+            way.push(child);
+            found.extend((name == key && child.word("") == text).then(|| way.clone()));
+            search(way, key, text, found);
+            way.pop();
+        }
+    }
+    let (Step::Key(key), text) = (*trail.steps.last()?, trail.value?.text()?) else { return None };
+    let mut each = template.values.iter().map(|values| {
+        let mut found = Vec::new();
+        search(&mut vec![values], key, text, &mut found);
+        found
+    });
+    let [only] = &each.find(|found| !found.is_empty())?[..] else { return None };
+    Some(spot_at(only, true))
+}
+
+/// `way` begins at the top of the values, where a directive would cover too much.
+fn spot_at(way: &[&Tree], is_exact: bool) -> Spot {
+    let owners = way[1..].iter().map(|owner| owner.place.span.start).collect();
+    Spot { place: way[way.len() - 1].place.clone(), owners, is_exact }
 }
 
 fn read_tree(files: Files, path: &str) -> Option<Tree> {

@@ -27,37 +27,22 @@ impl Outline {
     pub fn all(text: &str) -> Vec<Self> {
         let mut documents = Vec::new();
         let mut open = vec![Self::default()];
-        // What `.` means, by the last `with` or `range`.
-        let mut scope = Vec::new();
+        // What `.` means in each open block.
+        let mut scopes: Vec<Vec<String>> = Vec::new();
         let mut end = 0;
         for whole in text.split_inclusive('\n') {
             end += whole.len();
             let line = whole.trim();
             let mut column = whole.len() - whole.trim_start().len();
+            line.split("{{").skip(1).for_each(|action| enter_or_leave(&mut scopes, action));
             if whole.starts_with("---") {
                 close(&mut open, 0);
                 documents.push(std::mem::take(&mut open[0]));
-            } else if let Some(action) = line.strip_prefix("{{").map(|it| it.trim_start_matches(['-', ' '])) {
-                match action.split(' ').next() {
-                    Some("with" | "range") => scope = values_in(action),
-                    Some("if" | "else" | "end") => {}
-                    _ => {
-                        let indent = action
-                            .rsplit_once("indent ")
-                            .and_then(|(_, it)| it.split([' ', '}']).next()?.parse().ok());
-                        let depth = indent.unwrap_or(column).saturating_mul(2).saturating_add(1);
-                        let named = Some(values_in(action))
-                            .filter(|it| !it.is_empty())
-                            .unwrap_or_else(|| scope.clone());
-                        // A list may stand in its key's column, so a key that has nothing else yet takes it too.
-                        let owns = |it: &&mut Self| {
-                            it.depth < depth
-                                || it.depth == depth && it.value.is_empty() && it.children.is_empty()
-                        };
-                        if let Some(owner) = open.iter_mut().rfind(owns) {
-                            owner.values.extend(named);
-                        }
-                    }
+            } else if let Some(action) = line.strip_prefix("{{") {
+                if !["with", "range", "if", "else", "end"].contains(&keyword(action)) {
+                    let named =
+                        Some(values_in(action)).filter(|it| !it.is_empty()).or(scopes.last().cloned());
+                    insert(&mut open, action, column, named.unwrap_or_default());
                 }
             } else if !line.is_empty() && !line.starts_with('#') {
                 let mut rest = line;
@@ -105,7 +90,10 @@ impl Outline {
 
     /// How well this document fits the object. `None` if it is of another kind.
     pub fn likeness(&self, object: &Node) -> Option<usize> {
-        let same_kind = self.child("kind")?.spells(object.word("kind"));
+        // Each branch of an `if` may write a kind of its own.
+        let kinds =
+            self.children.iter().filter(|child| child.key == "kind").map(|it| it.spells(object.word("kind")));
+        let same_kind = kinds.max_by_key(|same| (*same != Some(false), *same))?;
         let name = self.child("metadata").and_then(|it| it.child("name"));
         let spelt = name
             .and_then(|it| it.value.rsplit("}}").next())
@@ -142,6 +130,32 @@ impl Outline {
             },
         );
         ways.reduce(|best, way| if way.0 > best.0 { way } else { best }).unwrap_or_default()
+    }
+}
+
+fn keyword(action: &str) -> &str {
+    action.trim_start_matches(['-', ' ']).split([' ', '}', '-']).next().unwrap_or_default()
+}
+
+fn enter_or_leave(scopes: &mut Vec<Vec<String>>, action: &str) {
+    match keyword(action) {
+        "with" | "range" => scopes.push(values_in(action)),
+        "if" | "define" | "block" => scopes.push(scopes.last().cloned().unwrap_or_default()),
+        "end" => _ = scopes.pop(),
+        _ => {}
+    }
+}
+
+/// Gives `values` to the open line under which an action on a line of its own writes them.
+fn insert(open: &mut [Outline], action: &str, column: usize, values: Vec<String>) {
+    let indent = action.rsplit_once("indent ").and_then(|(_, it)| it.split([' ', '}']).next()?.parse().ok());
+    let depth = indent.unwrap_or(column).saturating_mul(2).saturating_add(1);
+    // A list may stand in its key's column, so a key that has nothing else yet takes it too.
+    let owns = |it: &&mut Outline| {
+        it.depth < depth || it.depth == depth && it.value.is_empty() && it.children.is_empty()
+    };
+    if let Some(owner) = open.iter_mut().rfind(owns) {
+        owner.values.extend(values);
     }
 }
 

@@ -48,7 +48,7 @@ pub(super) fn check<'a>(build: &Build<'a>, flaws: &mut Flaws<'a>) {
                     Some(_) => pod.ports().collect(),
                     None => container.list("ports").iter().collect(),
                 };
-                if let Some(severity) = undeclared(port, &declared) {
+                if let Some(severity) = undeclared(port, &declared, [container]) {
                     let message = format!(
                         "the {probe} of {} uses port `{}`, which it does not declare",
                         named(container),
@@ -74,7 +74,10 @@ fn target_ports<'a>(build: &Build<'a>, service: &Object<'a>, flaws: &mut Flaws<'
         if !is_valid(service, target, flaws) || declared.is_empty() && target.as_i64().is_some() {
             continue;
         }
-        if let (Some(severity), Some((workload, _))) = (undeclared(target, &declared), selected.first()) {
+        let containers = selected.iter().flat_map(|(_, pod)| pod.containers());
+        if let (Some(severity), Some((workload, _))) =
+            (undeclared(target, &declared, containers), selected.first())
+        {
             let message = format!(
                 "targetPort `{}` is not a port of {} `{}`",
                 target.word(""),
@@ -87,7 +90,11 @@ fn target_ports<'a>(build: &Build<'a>, service: &Object<'a>, flaws: &mut Flaws<'
 }
 
 /// How bad it is that `port` is not among `declared`. `None` if it is.
-fn undeclared(port: &Node, declared: &[&Node]) -> Option<Severity> {
+fn undeclared<'a>(
+    port: &Node,
+    declared: &[&Node],
+    containers: impl IntoIterator<Item = &'a Node<'a>>,
+) -> Option<Severity> {
     let is_it = |it: &&Node| match port.as_i64() {
         Some(number) => it.number("containerPort").is_none_or(|declared| declared == number),
         None => it.word("name") == port.word(""),
@@ -97,9 +104,18 @@ fn undeclared(port: &Node, declared: &[&Node]) -> Option<Severity> {
     }
     Some(match port.as_i64() {
         None => Severity::Error,
-        Some(_) if declared.is_empty() => Severity::Info,
+        Some(_) if declared.is_empty() || containers.into_iter().any(|it| is_told(it, port.word(""))) => {
+            Severity::Info
+        }
         Some(_) => Severity::Warning,
     })
+}
+
+/// Whether the container's command line or environment has this number, as when it is told to listen there.
+fn is_told(container: &Node, number: &str) -> bool {
+    let words = container.list("command").iter().chain(container.list("args")).map(|it| it.word(""));
+    let mut words = words.chain(container.list("env").iter().map(|it| it.word("value")));
+    words.any(|word| word.split(|c: char| !c.is_ascii_digit()).any(|digits| digits == number))
 }
 
 /// Reports `port` if it is neither a port's number nor an IANA service name.

@@ -32,6 +32,9 @@ const SECRET_MAKERS: [(&str, &str); 3] = [
     ("SealedSecret", "spec.template.metadata.name"),
 ];
 
+/// ConfigMaps that Kubernetes, Istio and OpenShift put there.
+const IN_EVERY_NAMESPACE: [&str; 3] = ["kube-root-ca.crt", "istio-ca-root-cert", "openshift-service-ca.crt"];
+
 /// Looking for a misspelling costs a pass over the kind, so in a huge build only this many are tried.
 const GUESSES: usize = 200;
 
@@ -63,7 +66,12 @@ pub(crate) fn check<'a>(build: &Build<'a>, flaws: &mut Flaws<'a>) {
             for (kind, source, name) in settings_of(pod).filter(|(_, source, _)| !source.is_on("optional")) {
                 let is_provided = match kind {
                     "Secret" => made_secrets.contains(source.word(name)),
-                    _ => source.word(name) == "kube-root-ca.crt",
+                    "ConfigMap" => IN_EVERY_NAMESPACE.contains(&source.word(name)),
+                    _ => object
+                        .node
+                        .list("spec.volumeClaimTemplates")
+                        .iter()
+                        .any(|it| it.word("metadata.name") == source.word(name)),
                 };
                 if !is_provided {
                     referrer.settings(kind, source, name);

@@ -68,6 +68,30 @@ fn plain_manifests_refer_to_each_other() {
 }
 
 #[test]
+fn test_data_and_unused_patches_are_examined_only_by_name() {
+    let web = unpinned();
+    let paths = ["pkg/testdata/web.yaml", "app/web_patch.yaml", "app/patches/web.yaml"];
+    let sandbox = Sandbox::committed(&paths.map(|path| (path, &*web)));
+    sandbox.write_all(&[("app/kustomization.yaml", "resources: [web.yaml]"), ("app/web.yaml", WEB)]);
+    for path in paths {
+        assert_eq!(found(&sandbox, &["audit", path]), [format!("{path}:15 latest_tag")]);
+    }
+    let audit = report(&sandbox, &["audit"]);
+    assert_eq!(column(&audit["skipped"], "path"), [paths[2], paths[1], "pkg/testdata"]);
+    assert_eq!((&audit["total"], &sandbox.json(&["findings", "list"])["total"]), (&0.into(), &3.into()));
+}
+
+#[test]
+fn a_custom_resource_need_fit_only_one_release_of_its_definition() {
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.example.com},
+        spec: {group: example.com, scope: Cluster, names: {kind: A, plural: as}, versions: [{name: VERSION}]}}";
+    let objects = "{apiVersion: example.com/v1, kind: A, metadata: {name: a}}\n---\n\
+                   {apiVersion: example.com/v3, kind: A, metadata: {name: b}} # <- unknown_api";
+    let [old, new] = ["v1", "v2"].map(|version| crd.replace("VERSION", version));
+    assert_marked(&[("1/crd.yaml", &old), ("2/crd.yaml", &new), ("a.yaml", objects)], &["lint"]);
+}
+
+#[test]
 fn what_is_broken_is_reported_and_the_rest_examined() {
     let web = WEB.replace("spec:\n  selector", "spec:\n  replcas: 1 # <- unknown_field\n  selector");
     let files = [

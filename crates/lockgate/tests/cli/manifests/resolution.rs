@@ -1,6 +1,6 @@
 //! A run resolves what it looked at, and nothing else.
 
-use super::{WEB, places, report, unpinned};
+use super::{WEB, places, report, run, unpinned};
 use crate::support::Sandbox;
 
 const IN_BASE: [&str; 2] = ["base/web.yaml:12 pss_restricted_run_as_user", "base/web.yaml:15 latest_tag"];
@@ -49,7 +49,7 @@ fn another_gate_or_path_resolves_nothing() {
     sandbox.write_all(&[("base/web.yaml", WEB), ("other/web.yaml", WEB)]);
     assert_eq!(open_after(&sandbox, &["lint"]), IN_BASE);
     assert_eq!(open_after(&sandbox, &["audit", "other"]), IN_BASE);
-    assert!(open_after(&sandbox, &["check", ".", "secrets_scan"]) == IN_BASE);
+    assert_eq!(open_after(&sandbox, &["check", ".", "secrets_scan"]), IN_BASE);
 }
 
 #[test]
@@ -90,6 +90,6 @@ fn a_finding_keeps_its_id_and_triage_as_lines_move_and_overlays_differ() {
 fn claims_of_a_newer_version_are_refused() {
     let sandbox = audited();
     sandbox.sh("for file in \"$LOCKGATE_HOME\"/claims/*; do printf '\\177' > \"$file\"; done");
-    let message = sandbox.error(&["audit", "base/web.yaml"])["message"].to_string();
-    assert!(message.contains("newer Lockgate"), "{message}");
+    let ran = run(&sandbox, &["audit"]);
+    assert!(ran.code == 2 && ran.stderr.contains("newer Lockgate"), "{ran:?}");
 }

@@ -133,6 +133,26 @@ fn a_chart_answers_with_its_template_or_its_values() {
 }
 
 #[test]
+fn branches_and_helpers_of_a_chart_do_not_lead_astray() {
+    let kinds = "{{- if .Values.stateful }}\nkind: StatefulSet\n{{- else }}\nkind: Deployment\n{{- end }}";
+    let container = "- name: web # <- no_read_only_root_fs\n          {{- with .Values.extra }}\n          {{- toYaml . | nindent 10 }}\n          {{- end }}";
+    let template = WEB
+        .replace("kind: Deployment", kinds)
+        .replace("- name: web", container)
+        .replace("readOnlyRootFilesystem: true", "{{- include \"extras\" . | nindent 12 }}");
+    let files = [
+        ("Chart.yaml", CHART),
+        ("values.yaml", "extra: {}\nweb:\n  privileged: true # <- pss_baseline_privileged\n"),
+        (
+            "templates/_helpers.tpl",
+            "{{- define \"extras\" }}privileged: {{ .Values.web.privileged }}{{ end }}",
+        ),
+        ("templates/web.yaml", &template),
+    ];
+    assert_marked(&files, &["audit"]);
+}
+
+#[test]
 fn a_chart_in_a_kustomization_does_too() {
     let kustomization = "helmCharts:\n  - name: shop\n    releaseName: shop\n    valuesInline:\n      tag: latest # <- latest_tag\n";
     let files = [
