@@ -1,0 +1,26 @@
+//! The throwaway control plane, as another crate uses it.
+
+use lockgate_cluster::{block_on, local, testing};
+
+#[test]
+fn a_throwaway_control_plane_serves_and_leaves_nothing() {
+    let plane = testing::private(&[]);
+    assert!(!block_on(async { Ok(local::runs_pods(&plane.api()?).await.unwrap()) }).unwrap());
+    let created =
+        testing::kubectl(&plane).args(["create", "deployment", "web", "--image=web"]).output().unwrap();
+    assert!(created.status.success(), "{created:?}");
+    let wait = ["wait", "deployment/web", "--for=jsonpath={.status.replicas}=1", "--timeout=120s"];
+    let waited = testing::kubectl(&plane).args(wait).output().unwrap();
+    assert!(waited.status.success(), "{waited:?}");
+
+    let folder = plane.kubeconfig().parent().unwrap().to_owned();
+    let servers = || {
+        let processes = std::fs::read_dir("/proc").unwrap().flatten();
+        let folders = processes.filter_map(|process| std::fs::read_link(process.path().join("cwd")).ok());
+        folders.filter(|cwd| cwd.to_string_lossy().starts_with(&*folder.to_string_lossy())).count()
+    };
+    assert_eq!(servers(), 4);
+    drop(plane);
+    assert_eq!(servers(), 0);
+    assert!(!folder.exists());
+}
