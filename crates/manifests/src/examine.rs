@@ -102,7 +102,8 @@ fn run(config: &Config, request: &Request) -> Result<(CheckReport, Summary)> {
         ..CheckReport::new(project, findings, Vec::from_iter(skipped))
     };
     let is_scored = gate == Gate::Audit && (all.objects > 0 || report.total > 0 || !plan.domains.is_empty());
-    let score = is_scored.then(|| Score::of(&report.findings, &all.doubts, !plan.domains.is_empty()));
+    let score =
+        is_scored.then(|| Score::of(&report.findings, &all.doubts, all.objects, !plan.domains.is_empty()));
     let domains = plan.domains.into_iter().map(|domain| domain.name).collect();
     Ok((report, Summary { domains, objects: all.objects, score }))
 }

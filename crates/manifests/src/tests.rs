@@ -68,6 +68,7 @@ macro_rules! fixtures {
 
 fixtures! {
     types: lint::types::RULES,
+    names: lint::names::RULES,
     apis: lint::apis::RULES,
     duplicates: lint::duplicates::RULES,
     selectors: wiring::selectors::RULES,

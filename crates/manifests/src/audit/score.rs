@@ -18,6 +18,9 @@ const CHECKS: [(&str, &[&str]); 6] = [
     ("plaintext-endpoints", &["plaintext_endpoints"]),
 ];
 
+/// Those of them that only rendered objects can pass.
+const ON_OBJECTS: [&str; 3] = ["exposed-endpoints", "privileged-workloads", "plaintext-endpoints"];
+
 /// What could not be examined cannot earn more than this.
 const UNPROVEN: u32 = 70;
 
@@ -57,7 +60,7 @@ pub(crate) struct Doubts {
 
 impl Score {
     /// A rule costs once, however often it fires, so that a large project does not score worse for its size.
-    pub(crate) fn of(open: &[Finding], doubts: &Doubts, of_domain: bool) -> Self {
+    pub(crate) fn of(open: &[Finding], doubts: &Doubts, objects: usize, of_domain: bool) -> Self {
         let mut costs: BTreeMap<&str, u32> = BTreeMap::new();
         for finding in open {
             let cost = match (finding.severity, finding.rule.as_str()) {
@@ -81,6 +84,7 @@ impl Score {
                 Some(Severity::Error) => Verdict::Fail,
                 Some(_) => Verdict::Warn,
                 None if doubts.rules.iter().any(|rule| decides(rule)) => Verdict::Unknown,
+                None if ON_OBJECTS.contains(&id) && (doubts.unrendered || objects == 0) => Verdict::Unknown,
                 None => Verdict::Pass,
             };
             Check { id, status }

@@ -65,7 +65,7 @@ pub(crate) fn examine(examiner: Examiner, project: &Project, domain: &Domain) ->
     let examiner = Examiner { kubernetes: examiner.kubernetes.or(pinned), ..examiner };
     let is_built = kustomization_file(&domain.folder).is_some();
     if !is_built {
-        built.skip(&folder, "it has no kustomization.yaml, so its targets were examined one by one");
+        built.skip(&folder, "it has no kustomization.yaml; any targets were examined one by one");
     }
     let whole = Setting {
         is_domain: true,

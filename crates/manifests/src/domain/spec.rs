@@ -3,7 +3,7 @@
 use lockgate_project::{Domain, Project};
 
 use super::is_made_of;
-use crate::fields::Fields;
+use crate::fields::{Fields, misspelt};
 use crate::files::name_of;
 use crate::flaw::rules;
 use crate::notes::{Notes, Sheet};
@@ -15,6 +15,7 @@ rules! {
         "Set `spec.clusterRef.domain` to a domain that has a cluster's spec.";
 }
 
+const KINDS: [&str; 8] = ["Local", "Existing", "Deploy", "Lo", "KubeOne", "Capi", "Kkp", "Kubehz"];
 const DEPLOY_FILE: &str = "deploy.lok8s.yaml";
 /// Kubernetes' limit on a Pod's search list.
 const MAX_SEARCH_DOMAINS: usize = 32;
@@ -45,6 +46,13 @@ pub(crate) fn check(project: &Project, domain: &Domain, spec: Sheet, notes: &mut
             "spec.build.artifacts",
             format!("{problem}; {}", error.hint.unwrap_or_default()),
         );
+    }
+    // lok8s takes any kind for which the project has a driver.
+    let kind = top.word("kind");
+    if let Some(meant) =
+        misspelt(kind, KINDS).filter(|_| !KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)))
+    {
+        notes.add(&SPEC, spec, top, "kind", format!("there is no kind `{kind}`; did you mean `{meant}`?"));
     }
     if is_deploy(spec) {
         let (path, name) = ("spec.clusterRef.domain", top.word("spec.clusterRef.domain"));

@@ -87,29 +87,34 @@ pub(crate) fn removed<'a>(build: &Build<'a>, flaws: &mut Flaws<'a>) {
 }
 
 pub(super) fn unknown<'a>(build: &Build<'a>, flaws: &mut Flaws<'a>) {
-    for object in build.objects.iter().filter(|it| it.is_built_in() && removed_in(it).is_none()) {
+    for object in build.objects.iter().filter(|it| removed_in(it).is_none()) {
         let (api_version, kind) = (object.api_version, object.kind);
-        if Schema::of_kind(api_version, kind).is_some() {
+        // No CRD's group lacks a dot, and none under k8s.io repeats a built-in kind but `Event`.
+        let is_ours = object.is_built_in()
+            || !object.group.contains('.')
+            || object.group.ends_with(".k8s.io") && kind != "Event";
+        if !is_ours || Schema::of_kind(api_version, kind).is_some() {
             continue;
         }
-        // Other kinds in these groups are left alone: a kubeconfig is a `v1` `Config`, and releases add kinds.
+        let mut report = |field, message: String, severity| {
+            _ = flaws.add(&UNKNOWN_API, object, object.node, field, message).graded(severity)
+        };
+        let meant =
+            || misspelt(kind, built_in_kinds().map(|(_, kind)| kind)).filter(|_| object.is_built_in());
         if kind.is_empty() {
-            flaws.add(&UNKNOWN_API, object, object.node, "apiVersion", "`kind` is missing");
+            report("apiVersion", "`kind` is missing".to_owned(), Severity::Error);
         } else if let Some(home) = stable_home(kind) {
             let given = if api_version.is_empty() {
                 "`apiVersion` is missing".to_owned()
             } else {
                 format!("`{api_version}` has no {kind}")
             };
-            flaws.add(&UNKNOWN_API, object, object.node, "apiVersion", format!("{given}; use `{home}`"));
-        } else if let Some(meant) = misspelt(kind, built_in_kinds().map(|(_, kind)| kind)) {
-            flaws.add(
-                &UNKNOWN_API,
-                object,
-                object.node,
-                "kind",
-                format!("there is no such kind; did you mean `{meant}`?"),
-            );
+            report("apiVersion", format!("{given}; use `{home}`"), Severity::Error);
+        } else if let Some(meant) = meant() {
+            report("kind", format!("there is no such kind; did you mean `{meant}`?"), Severity::Error);
+        } else if matches!(api_version, "v1" | "apps/v1" | "batch/v1") && kind != "Config" {
+            // A kubeconfig is a `v1` `Config`, and releases add kinds to the other groups.
+            report("kind", format!("`{api_version}` has no such kind"), Severity::Warning);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod apis;
 pub(crate) mod duplicates;
+pub(crate) mod names;
 pub(crate) mod types;
 
 use lockgate_findings::Rule;
@@ -15,6 +16,7 @@ pub(crate) const RULES: &[&[&Rule]] = &[
     gaps::RULES,
     apis::RULES,
     types::RULES,
+    names::RULES,
     duplicates::RULES,
     selectors::RULES,
     ports::RULES,
@@ -30,6 +32,7 @@ pub(crate) const RULES: &[&[&Rule]] = &[
 pub(crate) fn check<'a, 's>(build: &Build<'a>, source: impl Fn(usize) -> &'s str, flaws: &mut Flaws<'a>) {
     duplicates::check(build, source, flaws);
     types::check(build, flaws);
+    names::check(build, flaws);
     apis::unknown(build, flaws);
     references::check(build, flaws);
 }

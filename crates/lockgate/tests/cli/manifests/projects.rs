@@ -102,6 +102,7 @@ fn domains_are_linted_as_a_set() {
         ("clusters/b.a.dev/cluster.lok8s.yaml", "apiVersion: cluster.lok8s.dev/v1beta1\nkind: Lo\n"),
         ("clusters/c/deploy.lok8s.yaml", &deploy),
         ("clusters/d/cluster.lok8s.yaml", "kind: Lo\n---\nkind: Lo\n"),
+        ("clusters/e/cluster.yaml", &spec("Lcoal", "")),
         ("services.yaml", "services: {api: {}}\n"),
         ("api/deploy/web.yaml", WEB),
     ]);
@@ -114,6 +115,7 @@ fn domains_are_linted_as_a_set() {
         "clusters/b.a.dev/cluster.lok8s.yaml:2 invalid_spec",
         "clusters/c/deploy.lok8s.yaml:5 invalid_cluster_ref",
         "clusters/d/cluster.lok8s.yaml:3 invalid_spec",
+        "clusters/e/cluster.yaml:2 invalid_spec",
     ];
     assert_eq!(places(&lint), expected);
     assert!(
@@ -207,4 +209,26 @@ fn a_cluster_without_evidence_cannot_score_above_70() {
         sandbox.write("clusters/prod/web.yaml", encryption.replace("PROVIDER", provider));
         assert_eq!(report(&sandbox, &["audit"])["score"], score, "{provider}");
     }
+}
+
+#[test]
+fn a_domain_that_does_not_render_passes_no_check_of_its_objects() {
+    let sandbox = Sandbox::committed(&[(SPEC, &spec("Local", "")), LISTED]);
+    let unknown = ["exposed-endpoints", "privileged-workloads", "plaintext-endpoints"]
+        .map(|id| format!("unknown {id}"));
+    assert_eq!(checks(&report(&sandbox, &["audit"])), unknown);
+}
+
+#[test]
+fn a_deploy_domain_is_judged_by_its_cluster() {
+    let files = [
+        (SPEC, &*spec("KubeOne", "  kubernetes: {version: v1.24.0} # <- k8s_version_support\n")),
+        ("clusters/shop/deploy.lok8s.yaml", &spec("Deploy", "  clusterRef: {domain: prod}\n")),
+        ("clusters/shop/kustomization.yaml", "resources: [job.yaml]"),
+        (
+            "clusters/shop/job.yaml",
+            "{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: a}} # <- deprecated_api",
+        ),
+    ];
+    assert_marked(&files, &["audit", "--domain", "shop"]);
 }
