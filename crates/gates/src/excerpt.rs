@@ -37,8 +37,8 @@ impl Reader {
     }
 
     pub fn excerpt(&mut self, finding: &Finding) -> Option<Excerpt> {
-        // A line of an old commit is not today's, and the values of a manifest that does not parse cannot be told.
-        if finding.tags.iter().any(|tag| tag == "history") || finding.rule == "invalid_yaml" {
+        // A line of an old commit is not today's.
+        if finding.tags.iter().any(|tag| tag == "history") || may_show_secret_values(finding) {
             return None;
         }
         let line = finding.line? as usize;
@@ -74,6 +74,13 @@ impl Reader {
         let file = self.root.join(path).canonicalize().ok().filter(|file| file.starts_with(&self.root))?;
         read_whole(open_unless_link(&file).ok()?)
     }
+}
+
+/// A malformed Secret, or a manifest that does not parse, has values in places that no search knows.
+fn may_show_secret_values(finding: &Finding) -> bool {
+    finding.gate_id.starts_with("k8s_")
+        && (finding.message.starts_with("Secret")
+            || matches!(&*finding.rule, "invalid_yaml" | "render_failed"))
 }
 
 fn masked(text: &str, part: Range<usize>, hidden: &[Range<usize>]) -> String {

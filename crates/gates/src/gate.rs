@@ -114,6 +114,8 @@ pub(crate) struct Report {
     pub(crate) hits: Vec<Hit>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) facts: Option<Vec<u8>>,
+    /// The file's result may change with nothing but time, so it must not be cached.
+    pub(crate) may_lapse: bool,
 }
 
 impl Report {

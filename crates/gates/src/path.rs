@@ -92,6 +92,15 @@ impl<'a> FilePath<'a> {
         )
     }
 
+    /// Prose, a man page, or a description of an API.
+    pub fn is_manual(&self) -> bool {
+        self.is_prose()
+            || matches!(self.extension(), "1" | "5" | "8")
+                && self.name().bytes().filter(|&byte| byte == b'.').count() == 1
+            || matches!(words(self.name()).next(), Some("readme" | "manual" | "openapi" | "swagger"))
+                && matches!(self.extension(), "" | "txt" | "html" | "json" | "yaml" | "yml")
+    }
+
     fn classify(&self) -> Kinds {
         let (name, extension) = (self.name(), self.extension());
         let of_folders =
@@ -102,7 +111,7 @@ impl<'a> FilePath<'a> {
         of_folders
             | Kinds::FIXTURE.when(is_test_name(name, split(self.full).1))
             | Kinds::GENERATED_FILE.when(is_generated_name(name))
-            | Kinds::EXAMPLE.when(self.is_prose() || words(name).any(is_example_word))
+            | Kinds::EXAMPLE.when(self.is_manual() || words(name).any(is_example_word))
             | match extension {
                 "csv" | "tsv" | "jsonl" | "ndjson" | "parquet" | "arrow" | "feather" => Kinds::DATA_FILE,
                 "bak" | "backup" | "old" | "orig" => Kinds::BACKUP,
@@ -116,7 +125,7 @@ impl<'a> FilePath<'a> {
 
 /// A path's folder, which is empty at the root, and its name.
 pub(crate) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
+    split_at_last(b'/', path).unwrap_or(("", path))
 }
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
@@ -124,7 +133,12 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 }
 
 pub(crate) fn extension(name: &str) -> &str {
-    name.rsplit_once('.').map_or("", |(_, extension)| extension)
+    split_at_last(b'.', name).map_or("", |(_, extension)| extension)
+}
+
+/// Several gates do this to every path, and over so few bytes a plain loop beats `rsplit_once`.
+fn split_at_last(separator: u8, text: &str) -> Option<(&str, &str)> {
+    text.bytes().rposition(|byte| byte == separator).map(|at| (&text[..at], &text[at + 1..]))
 }
 
 fn words(name: &str) -> impl Iterator<Item = &str> {
@@ -144,9 +158,9 @@ fn is_test_word(word: &str) -> bool {
 
 fn of_folder(lower: &str, exact: &str) -> Kinds {
     match lower {
-        "spec" | "testing" | "testsuite" | "testcases" | "testfiles" | "testutil" | "testutils"
-        | "cypress" => Kinds::FIXTURE,
-        "__mocks__" | "__snapshots__" | "cassettes" => Kinds::FIXTURE,
+        "spec" | "cypress" | "__mocks__" | "__snapshots__" | "cassettes" => Kinds::FIXTURE,
+        "testimonial" | "testimonials" | "testnet" | "testnets" => Kinds::NONE,
+        _ if lower.starts_with("test") => Kinds::FIXTURE,
         "bak" | "backup" | "backups" | "archive" | "archived" => Kinds::BACKUP,
         "data" | "datasets" | "corpus" | "mocks" | "snapshots" => Kinds::DATA_DIR,
         "doc" | "docs" | "documentation" => Kinds::EXAMPLE,
@@ -202,6 +216,8 @@ mod tests {
             ("src/Latest.java", Kinds::NONE),
             ("src/contest/attest.go", Kinds::NONE),
             (".github/workflows/test.yml", Kinds::NONE),
+            ("web/testimonials/a.js", Kinds::NONE),
+            ("internal/testresources/key.pem", Kinds::FIXTURE),
             ("data/load.py", Kinds::NONE),
             ("k8s/pods/a.yaml", Kinds::NONE),
             ("src/AppTest.java", Kinds::FIXTURE),
@@ -209,6 +225,8 @@ mod tests {
             ("Integration-Tests/a.sh", Kinds::FIXTURE),
             ("data/rows.JSON", Kinds::DATA_DIR),
             ("vendor/a.min.js", Kinds::DEPENDENCY | Kinds::GENERATED_FILE),
+            ("api/openapi.yaml", Kinds::EXAMPLE),
+            ("app.log.1", Kinds::NONE),
             (".env.example", Kinds::EXAMPLE),
         ] {
             assert_eq!(FilePath::new(path).kinds, kinds, "{path}");

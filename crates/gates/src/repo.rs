@@ -10,7 +10,8 @@ use crate::tree::{Content, Entry, Tree};
 pub(crate) struct Repo<'a> {
     pub tree: &'a Tree,
     pub options: &'a Options,
-    pub(crate) gate_id: &'static str,
+    /// Its place in [`crate::ALL`].
+    pub(crate) gate: u8,
     /// For each entry of the tree. Empty when only a fix is wanted.
     pub(crate) scanned: &'a [Option<&'a Scanned>],
 }
@@ -66,11 +67,19 @@ impl<'a> Repo<'a> {
         self.json("package.json")
     }
 
-    /// What this gate remembered of each file, in path order. `T` may borrow its strings.
+    /// What this gate remembered of each file, in path order. `T` may borrow its strings, and may be just
+    /// the first fields of what was remembered.
     pub fn facts<T: Deserialize<'a>>(&self) -> impl Iterator<Item = (&'a str, T)> {
-        self.files().iter().zip(self.scanned).filter_map(|(entry, scanned)| {
-            let (_, facts) = (*scanned)?.facts.iter().find(|(gate_id, _)| gate_id == self.gate_id)?;
-            Some((entry.path.as_str(), postcard::from_bytes(facts).ok()?))
-        })
+        let paths = self.files().iter().map(|entry| entry.path.as_str());
+        paths.enumerate().filter_map(|(position, path)| Some((path, self.facts_at(position)?)))
+    }
+
+    pub fn facts_of<T: Deserialize<'a>>(&self, path: &str) -> Option<T> {
+        self.facts_at(self.tree.position(path)?)
+    }
+
+    fn facts_at<T: Deserialize<'a>>(&self, position: usize) -> Option<T> {
+        let (_, facts) = (*self.scanned.get(position)?)?.facts.iter().find(|(gate, _)| *gate == self.gate)?;
+        postcard::from_bytes(facts).ok()
     }
 }

@@ -18,6 +18,8 @@ const MAX_HITS: usize = 100_000;
 /// A gate that takes part in a run.
 pub(crate) struct Active<'a> {
     pub gate: &'static Gate,
+    /// In [`crate::ALL`].
+    pub place: u8,
     pub options: &'a Options,
 }
 
@@ -36,9 +38,9 @@ impl Active<'_> {
 pub(crate) struct Scanned {
     pub observations: Vec<Observation>,
     pub skipped: Vec<Skipped>,
-    /// By gate id.
-    pub facts: Vec<(String, Vec<u8>)>,
-    /// It must not be cached: the failure may pass, or its facts may quote a secret.
+    /// By the gate's place.
+    pub facts: Vec<(u8, Vec<u8>)>,
+    /// It must not be cached: a failure or a finding may pass, or its facts may quote a secret.
     #[serde(skip)]
     pub volatile: bool,
 }
@@ -73,7 +75,7 @@ pub(crate) fn scan(
             let file = File::new(path, window.source(path.full));
             for (active, check, report) in &mut checks {
                 run(active, check, &file, window, report);
-                scanned.volatile |= report.facts.is_some() && !file.secrets().is_empty();
+                scanned.volatile |= report.may_lapse || report.facts.is_some() && !file.secrets().is_empty();
             }
         }),
     };
@@ -83,7 +85,7 @@ pub(crate) fn scan(
     }
     for (active, _, mut report) in checks {
         let about = &active.gate.about;
-        scanned.facts.extend(report.facts.map(|facts| (about.id.to_owned(), facts)));
+        scanned.facts.extend(report.facts.map(|facts| (active.place, facts)));
         if active.reports_in(path) {
             report.hits.iter_mut().for_each(|hit| path.full.clone_into(&mut hit.path));
             scanned.observations.extend(observer.observe(about, report.hits));

@@ -14,6 +14,10 @@ use commands::{Cli, Exit};
 use context::Context;
 use ui::{Format, Ui};
 
+/// A check frees on one thread much of what it allocates on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // A panic's message can quote the text that was being searched.
     std::panic::set_hook(Box::new(|panic| {

@@ -12,7 +12,7 @@ use lockgate_findings::{CheckReport, Fingerprint, Skipped, Store};
 use crate::cache::Cache;
 use crate::scan::Active;
 use crate::tree::Tree;
-use crate::{ALL, Config, Observer, Reader};
+use crate::{ALL, Config, Gate, Observer, Reader};
 use pass::Pass;
 
 /// Parsers recurse on nested input, up to their limits.
@@ -93,14 +93,13 @@ impl<'a> Chosen<'a> {
             return Err(Error::unknown("gate", unknown, ids()));
         }
         let mut chosen = Self::default();
-        for &gate in
-            ALL.iter().filter(|gate| named.is_empty() || named.iter().any(|name| name == gate.about.id))
-        {
+        let is_named = |gate: &Gate| named.is_empty() || named.iter().any(|name| name == gate.about.id);
+        for (place, &gate) in (0..).zip(ALL.iter()).filter(|(_, gate)| is_named(gate)) {
             let options = config.options(gate.about.id);
             if config.ignores(gate.about.id) {
                 chosen.ignored.push(gate.about.id);
             } else if options.enabled.unwrap_or(gate.on_by_default) || !named.is_empty() {
-                chosen.active.push(Active { gate, options });
+                chosen.active.push(Active { gate, place, options });
             } else {
                 chosen.off.push(gate.about.id);
             }

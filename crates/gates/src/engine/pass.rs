@@ -12,7 +12,7 @@ use crate::path::FilePath;
 use crate::repo::Repo;
 use crate::scan::{Active, Scanned, scan};
 use crate::tree::{Content, Entry, Tree};
-use crate::{ALL, Observer, redact};
+use crate::{Observer, redact};
 
 type Selects<'a> = dyn Fn(&str) -> bool + Sync + 'a;
 
@@ -104,9 +104,7 @@ impl Pass<'_> {
 
     fn file_gates(&self) -> GateSet {
         let reading = self.active.iter().filter(|active| active.gate.each_file.is_some());
-        let places =
-            reading.filter_map(|active| ALL.iter().position(|gate| gate.about.id == active.gate.about.id));
-        places.fold(0, |set, place| set | 1 << place)
+        reading.fold(0, |set, active| set | 1 << active.place)
     }
 
     fn whole_repo(
@@ -120,7 +118,7 @@ impl Pass<'_> {
             return Seen::default();
         };
         let mut report = Report::default();
-        check(&Repo { tree, options: active.options, gate_id: about.id, scanned }, &mut report);
+        check(&Repo { tree, options: active.options, gate: active.place, scanned }, &mut report);
         report.hits.retain(|hit| selects(&hit.path) && active.reports_in(&FilePath::new(&hit.path)));
         report.skipped.retain(|skipped| skipped.path.is_empty() || selects(&skipped.path));
         Seen {

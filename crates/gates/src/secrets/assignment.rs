@@ -64,7 +64,7 @@ pub(super) fn at(text: &str, keyword: Range<usize>) -> Option<Secret> {
     let (rule, certainty) = match NAMED.iter().find(fits) {
         Some(named) if is_random(value_text) && !is_made_up(value_text) => (&named.rule, Certainty::Certain),
         _ if is_placeholder(value_text) || is_reference(value_text) || !is_random(value_text) => return None,
-        _ if is_public(text, &value) => (&GENERIC, Certainty::Minor),
+        _ if is_public(text, &value) || is_digest(&bare_name, value_text) => (&GENERIC, Certainty::Minor),
         _ => (&GENERIC, Certainty::Likely),
     };
     Some(Secret { name: Some(name), ..Secret::new(rule, value, certainty) })
@@ -221,10 +221,20 @@ fn is_reference(value: &str) -> bool {
         "$apr1$", "./", "~/", "pk_", "phc_", "pk.",
     ];
     let is_address = value.starts_with("0x") && value.len() == 42;
+    let names_a_variable =
+        value.contains(['.', '_']) && !value.contains(|c: char| c.is_ascii_digit()) && is_secret_name(value);
     is_address
+        || names_a_variable
         || value.contains("://")
         || value.contains("..")
         || STARTS.iter().any(|start| value.starts_with(start))
+}
+
+/// What a database holds in place of a password.
+fn is_digest(bare_name: &str, value: &str) -> bool {
+    bare_name.ends_with("password")
+        && matches!(value.len(), 64 | 128)
+        && value.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Search and analytics keys are sent to every visitor of a site.

@@ -30,7 +30,8 @@ const FOLLOWERS: [&str; 26] = [
     "aeio",
 ];
 
-const STAND_INS: [&str; 11] = [
+const STAND_INS: [&str; 12] = [
+    "changethis",
     "example",
     "placeholder",
     "changeme",
@@ -103,7 +104,9 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
         name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && !is_random(name)
     };
     value.len() <= 2
-        || ["${", "{{", "$(", "%(", "#{", "<%", "enc[", "enc("].iter().any(|mark| lower.contains(mark))
+        || ["${", "{{", "$(", "%(", "%.*s", "#{", "<%", "enc[", "enc("]
+            .iter()
+            .any(|mark| lower.contains(mark))
         || [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%'), ('(', ')')]
             .iter()
             .any(|&(open, close)| value.starts_with(open) && value.ends_with(close))

@@ -1,6 +1,7 @@
 //! The secret detector. One pass finds every literal of interest, and only the text around those is examined.
 
 mod assignment;
+mod cues;
 mod formats;
 mod kubernetes;
 mod likeness;
@@ -13,21 +14,16 @@ pub(crate) mod url;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use lockgate_findings::{Rule, Severity};
 
 pub(crate) use assignment::is_secret_name;
+use cues::Cue;
 use formats::FORMATS;
 pub(crate) use likeness::is_placeholder;
 
 pub(crate) const MASK: &str = "[redacted]";
-
-/// The fast automaton takes as long to build as the slow one takes over this much text.
-const WORTH_A_DFA: usize = 128 << 10;
 
 pub(crate) struct Secret {
     pub rule: &'static Rule,
@@ -41,7 +37,7 @@ pub(crate) struct Secret {
 pub(crate) enum Certainty {
     /// Not worth a finding, but never shown either.
     Private,
-    /// Public by design, or good only for local use.
+    /// Public by design, expired, or good only for local use.
     Minor,
     /// A credential in real code, and most likely made up in a test or an example.
     Likely,
@@ -82,50 +78,6 @@ pub(crate) const fn rules_and(
     rules
 }
 
-#[derive(Clone, Copy)]
-enum Cue {
-    Format(usize),
-    Keyword,
-    PrivateKey,
-    EncodedPem,
-    Url,
-}
-
-struct Cues {
-    automaton: AhoCorasick,
-    cues: Vec<Cue>,
-}
-
-impl Cues {
-    fn build(kind: AhoCorasickKind) -> Self {
-        let formats = FORMATS.iter().enumerate().map(|(index, format)| (format.literals, Cue::Format(index)));
-        let others = [
-            (assignment::KEYWORDS, Cue::Keyword),
-            (private_key::LITERALS, Cue::PrivateKey),
-            (&[private_key::ENCODED_BEGIN], Cue::EncodedPem),
-            (&["://"], Cue::Url),
-        ];
-        let (literals, cues): (Vec<&str>, _) = formats
-            .chain(others)
-            .flat_map(|(literals, cue)| literals.iter().map(move |&it| (it, cue)))
-            .unzip();
-        let automaton = AhoCorasick::builder().kind(Some(kind)).prefilter(false).build(literals);
-        Self { automaton: automaton.expect("a few hundred short literals fit"), cues }
-    }
-
-    fn for_more(bytes: usize) -> &'static Self {
-        static SEARCHED: AtomicUsize = AtomicUsize::new(0);
-        static SLOW: OnceLock<Cues> = OnceLock::new();
-        static FAST: OnceLock<Cues> = OnceLock::new();
-        match FAST.get() {
-            None if SEARCHED.fetch_add(bytes, Ordering::Relaxed) + bytes < WORTH_A_DFA => {
-                SLOW.get_or_init(|| Self::build(AhoCorasickKind::NoncontiguousNFA))
-            }
-            _ => FAST.get_or_init(|| Self::build(AhoCorasickKind::DFA)),
-        }
-    }
-}
-
 /// The secrets in `text`, in order and with no overlap.
 pub(crate) fn find(text: &str) -> Vec<Secret> {
     search(text, true)
@@ -133,26 +85,25 @@ pub(crate) fn find(text: &str) -> Vec<Secret> {
 
 /// `decodes` is off inside what was itself decoded, which bounds the work.
 fn search(text: &str, decodes: bool) -> Vec<Secret> {
-    let Cues { automaton, cues } = Cues::for_more(text.len());
     let mut found = Vec::new();
     // Where the last token, key and Secret manifest ended. No stretch of text is examined twice for one.
     let (mut token_end, mut key_end, mut manifest_end) = (0, 0, 0);
-    for hit in automaton.find_overlapping_iter(text) {
-        match cues[hit.pattern()] {
-            Cue::Format(index) if hit.start() >= token_end => {
-                found.extend(token::at(text, index, hit.range()).inspect(|token| token_end = token.span.end));
+    for (cue, literal) in cues::find(text) {
+        match cue {
+            Cue::Format(index) if literal.start >= token_end => {
+                found.extend(token::at(text, index, literal).inspect(|token| token_end = token.span.end));
             }
             Cue::Keyword => {
-                found.extend(assignment::at(text, hit.range()));
-                if decodes && hit.start() >= manifest_end && kubernetes::is_kind(text, hit.range()) {
-                    manifest_end = kubernetes::search_document(text, hit.start(), &mut found);
+                found.extend(assignment::at(text, literal.clone()));
+                if decodes && literal.start >= manifest_end && kubernetes::is_kind(text, literal.clone()) {
+                    manifest_end = kubernetes::search_document(text, literal.start, &mut found);
                 }
             }
-            Cue::PrivateKey if hit.start() >= key_end => {
-                found.extend(private_key::at(text, hit.range()).inspect(|key| key_end = key.span.end));
+            Cue::PrivateKey if literal.start >= key_end => {
+                found.extend(private_key::at(text, literal).inspect(|key| key_end = key.span.end));
             }
-            Cue::EncodedPem if decodes => found.extend(private_key::encoded_at(text, hit.start())),
-            Cue::Url => found.extend(url::password_at(text, hit.start())),
+            Cue::EncodedPem if decodes => found.extend(private_key::encoded_at(text, literal.start)),
+            Cue::Url => found.extend(url::password_at(text, literal.start)),
             _ => {}
         }
     }
@@ -195,10 +146,9 @@ pub fn redact_all(text: &str) -> String {
 
 /// What [`find`] finds, and every value under a secret's name however weak it is. In order of their starts.
 pub(crate) fn spans_to_hide(text: &str) -> Vec<Range<usize>> {
-    let Cues { automaton, cues } = Cues::for_more(text.len());
-    let keywords =
-        automaton.find_overlapping_iter(text).filter(|hit| matches!(cues[hit.pattern()], Cue::Keyword));
-    let mut spans: Vec<_> = keywords.filter_map(|hit| assignment::any_value_at(text, hit.range())).collect();
+    let keywords = cues::find(text).filter(|(cue, _)| *cue == Cue::Keyword);
+    let mut spans: Vec<_> =
+        keywords.filter_map(|(_, literal)| assignment::any_value_at(text, literal)).collect();
     spans.extend(find(text).into_iter().map(|secret| secret.span));
     spans.sort_by_key(|span| span.start);
     spans

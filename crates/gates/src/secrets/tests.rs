@@ -73,6 +73,7 @@ fn references_stand_ins_and_ids_are_no_secrets() {
         "secret = settings.DATABASE_SIGNING_SECRET".to_owned(),
         "r_paren_token: R_PAREN@734..736".to_owned(),
         "sftp://user[:password]@host/share".to_owned(),
+        "APIKey: cfg.PDNSAPIKey,".to_owned(),
         "secretName: wildcard-tls-certificate".to_owned(),
         format!("public_key: {value}"),
         format!("cache_key = \"{value}\""),

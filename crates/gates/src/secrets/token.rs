@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::UNIX_EPOCH;
 
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -118,6 +119,9 @@ fn jwt_certainty(token: &str) -> Certainty {
         Certainty::Private
     } else if claims["role"] == "anon"
         || claims["iss"] == "supabase-demo"
+        || claims["exp"]
+            .as_u64()
+            .is_some_and(|expires| UNIX_EPOCH.elapsed().is_ok_and(|now| expires < now.as_secs()))
         || lifetime.is_some_and(|(expires, issued)| expires.saturating_sub(issued) <= 3600)
     {
         Certainty::Minor

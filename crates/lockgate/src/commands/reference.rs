@@ -25,7 +25,9 @@ impl Args {
             catalog::all().for_each(|about| gate(&mut page, about));
         } else {
             page += "# Commands\n\nEvery command takes `--output text|json`. Those that list findings also take `sarif` and `github`.\n";
-            Cli::command().get_subcommands().for_each(|top| command(&mut page, "lockgate", top));
+            let mut tree = Cli::command().disable_help_subcommand(true).disable_help_flag(true);
+            tree.build();
+            tree.get_subcommands().for_each(|top| command(&mut page, "lockgate", top));
         }
         context.ui.bytes(page.as_bytes())?;
         Ok(Exit::Fine)
@@ -80,7 +82,9 @@ fn command(page: &mut String, parent: &str, this: &clap::Command) {
 }
 
 fn arguments(page: &mut String, command: &clap::Command) {
-    for (index, argument) in command.get_arguments().filter(|argument| !argument.is_hide_set()).enumerate() {
+    for (index, argument) in
+        command.get_arguments().filter(|it| !it.is_hide_set() && !it.is_global_set()).enumerate()
+    {
         if index == 0 {
             *page += "\n| Argument | Meaning |\n|---|---|\n";
         }

@@ -18,13 +18,9 @@ pub use text::{Text, style};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    /// For people
     Text,
-    /// One JSON object
     Json,
-    /// SARIF 2.1.0, for commands that list findings
     Sarif,
-    /// GitHub Actions annotations, for commands that list findings
     Github,
 }
 

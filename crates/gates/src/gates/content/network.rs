@@ -212,7 +212,7 @@ fn is_a_version(text: &str, found: &Address) -> bool {
         || !speaks_of_hosts
             && first != second
             && first > 0
-            && (first < 20 && second < 30 || third == 0 && last == 0)
+            && (first < 20 && (second < 30 || third == 0) || third == 0 && last == 0)
 }
 
 fn is_an_example(text: &str, span: &Range<usize>) -> bool {

@@ -1,6 +1,7 @@
 use lockgate_common::text::shorten;
 use lockgate_findings::{About, Hit, Rule, Severity};
 
+use super::{in_comment, line_before};
 use crate::config::Options;
 use crate::gate::{File, FileCheck, Report};
 use crate::path::{FilePath, Kinds};
@@ -34,6 +35,8 @@ pub(super) static GATE: Gate = Gate {
 fn check(file: &File, _: &Options, report: &mut Report) {
     let found = file.secrets().iter().filter(|secret| secret.rule.id != url::CREDENTIALS.id);
     report.hits.extend(found.filter_map(|secret| hit(file, secret)));
+    report.may_lapse |=
+        file.secrets().iter().any(|it| it.rule.id == "jwt" && it.certainty == Certainty::Likely);
     if is_env_file(file.path) {
         check_env_file(file, report);
     }
@@ -44,8 +47,9 @@ pub(crate) fn hit(file: &File, secret: &Secret) -> Option<Hit> {
     let is_minor = match secret.certainty {
         Certainty::Private => return None,
         Certainty::Minor => true,
-        Certainty::Likely => holds_samples(file.path),
-        Certainty::Certain => false,
+        Certainty::Likely => holds_samples(file.path) || is_bare_in_code(file, secret),
+        // With no shape of its own, it looks just like the sample output that manuals print.
+        Certainty::Certain => secret.name.is_some() && file.path.is_manual(),
     };
     let message = match secret.name.clone() {
         Some(name) => format!("{} in `{}`", secret.rule.title, shorten(&crate::redact(&file.text[name]), 64)),
@@ -56,6 +60,18 @@ pub(crate) fn hit(file: &File, secret: &Secret) -> Option<Hit> {
             .at(file.site(secret.span.clone()))
             .info_if(is_minor),
     )
+}
+
+/// In a program a literal has quotes. A value with none on its line is mostly the name of a variable.
+fn is_bare_in_code(file: &File, secret: &Secret) -> bool {
+    const CODE: [&str; 18] = [
+        "go", "rs", "py", "js", "jsx", "ts", "tsx", "java", "kt", "scala", "cs", "c", "cpp", "h", "rb",
+        "php", "swift", "dart",
+    ];
+    secret.name.is_some()
+        && CODE.contains(&file.path.extension())
+        && !line_before(file.text, secret.span.start).contains(['"', '\'', '`'])
+        && !in_comment(file.text, secret.span.start)
 }
 
 fn holds_samples(path: &FilePath) -> bool {

@@ -1,3 +1,6 @@
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
 use crate::testing::{brief, check, random, report, token};
 
 const NONE: [&str; 0] = [];
@@ -17,6 +20,24 @@ fn a_guess_is_only_info_among_samples() {
     let text = format!("password: {}\n", random(1, 20));
     assert_eq!(brief("secrets_scan", "deploy/values.yaml", &text), ["1 error high_entropy_assignment"]);
     assert_eq!(brief("secrets_scan", "tests/values.yaml", &text), ["1 info high_entropy_assignment"]);
+}
+
+#[test]
+fn what_gives_no_access_is_only_info() {
+    let jwt = |expires: u64| {
+        let parts =
+            [r#"{"alg":"HS256"}"#.to_owned(), format!(r#"{{"sub":"ops","exp":{expires}}}"#), random(1, 32)];
+        parts.map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")
+    };
+    assert_eq!(brief("secrets_scan", "a.http", &jwt(9_000_000_000)), ["1 error jwt"]);
+    assert_eq!(brief("secrets_scan", "a.http", &jwt(1_600_000_000)), ["1 info jwt"]);
+    let digest = format!("SET password='{}'", blake3::hash(b"a"));
+    assert_eq!(brief("secrets_scan", "a.sql", &digest), ["1 info high_entropy_assignment"]);
+    let output = format!("SecretAccessKey: {}", random(1, 40));
+    assert_eq!(brief("secrets_scan", "MANUAL.txt", &output), ["1 info aws_secret_key"]);
+    assert_eq!(brief("secrets_scan", "tests/a.yaml", &output), ["1 error aws_secret_key"]);
+    let variable = format!("Token: {},", random(1, 20));
+    assert_eq!(brief("secrets_scan", "a.go", &variable), ["1 info high_entropy_assignment"]);
 }
 
 #[test]
@@ -88,6 +109,7 @@ fn an_address_is_judged_by_its_class_and_its_use() {
         ("db = 10.2.0.7", &["1 info ipv4_private"]),
         ("dns = 8.8.8.8", &["1 info ipv4_public-resolver"]),
         ("version = '52.14.77.201'", &[]),
+        ("yours: 1.42.0.6", &[]),
         ("lib==4.12.0.88", &[]),
         ("listen 127.0.0.1 0.0.0.0 192.0.2.7 300.1.1.1 1.3.6.1.4.1", &[]),
     ] {

@@ -88,7 +88,7 @@ fn is_built_in(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_digit() || "lc-".contains(c));
     is_line
         || matches!(name, "" | "top" | "readme")
-        || ["/", "!", ":~:", "fn:", "fn-", "fnref", "markdown-header-", "gh-"]
+        || ["#", "/", "!", ":~:", "fn:", "fn-", "fnref", "markdown-header-", "gh-"]
             .iter()
             .any(|start| name.starts_with(start))
         || name.contains(['=', '{', '$'])

@@ -36,16 +36,16 @@ pub fn decode(text: &str) -> Cow<'_, str> {
 }
 
 pub fn check(repo: &Repo, report: &mut Report) {
-    let pages: Vec<(&str, Page)> = repo.facts().collect();
+    let linking = repo.facts::<Vec<Link>>().filter(|(_, links)| !links.is_empty());
     let sites = LazyCell::new(|| Sites::find(repo));
     let project = Project {
         repo,
-        pages: &pages,
+        linked: RefCell::default(),
         publishes: &|path| sites.publishes(path),
         ignore_files: RefCell::default(),
     };
-    for (path, page) in &pages {
-        let hits: Vec<Hit> = page.links.iter().filter_map(|link| project.follow(path, page, link)).collect();
+    for (path, page) in linking.filter_map(|(path, _)| Some((path, repo.facts_of::<Page>(path)?))) {
+        let hits: Vec<Hit> = page.links.iter().filter_map(|link| project.follow(path, &page, link)).collect();
         if hits.is_empty() || is_form(path) {
             continue;
         }
@@ -53,7 +53,7 @@ pub fn check(repo: &Repo, report: &mut Report) {
         let is_misplaced = missing >= MISPLACED && missing * 2 > page.links.len();
         let is_template = words(path).any(|word| listed("template templates skeleton boilerplate", word));
         let is_minor = is_misplaced || is_template || page.is_generated || is_history(path);
-        hits.into_iter().for_each(|hit| report.push(hit.in_file(*path).info_if(is_minor)));
+        hits.into_iter().for_each(|hit| report.push(hit.in_file(path).info_if(is_minor)));
     }
 }
 
@@ -67,18 +67,14 @@ fn is_form(path: &str) -> bool {
 
 struct Project<'a> {
     repo: &'a Repo<'a>,
-    /// In path order.
-    pages: &'a [(&'a str, Page)],
+    /// The pages whose anchors have been asked for.
+    linked: RefCell<HashMap<String, Option<Page>>>,
     publishes: &'a dyn Fn(&str) -> bool,
     /// By folder.
     ignore_files: RefCell<HashMap<String, Option<IgnoreRules>>>,
 }
 
 impl Project<'_> {
-    fn page(&self, path: &str) -> Option<&Page> {
-        self.pages.binary_search_by_key(&path, |page| page.0).ok().map(|index| &self.pages[index].1)
-    }
-
     fn is_site_page(&self, path: &str, page: &Page) -> bool {
         page.is_published || (self.publishes)(path)
     }
@@ -95,6 +91,8 @@ impl Project<'_> {
         let hit = match self.repo.target(&path) {
             Target::Missing => self.missing_file(from, page, &address, &path, link)?,
             _ if fragment.is_empty() => return None,
+            // On a site, that is a route and not the folder of the same name.
+            Target::Folder if address.starts_with('/') && self.is_site_page(from, page) => return None,
             Target::Folder => self.missing_anchor(from, &join(&path, "README.md"), fragment, link)?,
             Target::File => self.missing_anchor(from, &path, fragment, link)?,
             Target::Unknown => return None,
@@ -103,7 +101,9 @@ impl Project<'_> {
     }
 
     fn missing_anchor(&self, from: &str, path: &str, fragment: &str, link: &Link) -> Option<Hit> {
-        let (page, fragment) = (self.page(path)?, decode(fragment));
+        let mut linked = self.linked.borrow_mut();
+        let page = linked.entry(path.to_owned()).or_insert_with(|| self.repo.facts_of(path)).as_ref()?;
+        let fragment = decode(fragment);
         let found = page.anchors.find(&fragment);
         if found == Match::Exact {
             return None;

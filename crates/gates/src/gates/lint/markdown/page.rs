@@ -16,9 +16,10 @@ use crate::gates::lint::{contains_any, is_within, listed, words};
 
 #[derive(Serialize, Deserialize)]
 pub struct Page {
-    pub anchors: Anchors,
     /// Those that lead into the project, but for the ones that were found to work within the page.
+    /// They come first, so that they can be read without the rest.
     pub links: Vec<Link>,
+    pub anchors: Anchors,
     /// Its front matter is of the kind that site generators read.
     pub is_published: bool,
     /// A tool wrote it, so a fix belongs elsewhere.

@@ -170,3 +170,10 @@ fn a_directive_covers_one_block() {
 fn a_defined_term_is_an_anchor() {
     assert_each(&["[a](#background-color)\n\nbackground color\n: The colour.\n"], &[]);
 }
+
+#[test]
+fn a_tooltip_and_a_sites_route_are_no_broken_anchors() {
+    assert_each(&["[kbps](## \"1000 bits a second\")"], &[]);
+    let page = "---\ntitle: A\n---\n[flag](/docs/#retries)";
+    assert_eq!(check("markdown_lint", &[("docs/README.md", "# Docs"), ("docs/content/a.md", page)]), "");
+}
