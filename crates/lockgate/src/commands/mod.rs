@@ -25,7 +25,7 @@ use crate::ui::Format;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// How to print the result
+    /// How to print the result; `sarif` and `github` are for lists of findings
     #[arg(
         long,
         short,
@@ -39,6 +39,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the gates over a repository (short for `gates check`)
     #[command(add = Tool::NEVER)]
