@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Paths are JSON pointers. What is missing is empty, or zero.
-pub(crate) trait Fields {
+pub trait Fields {
     fn text(&self, path: &str) -> &str;
     fn number(&self, path: &str) -> i64;
     fn list(&self, path: &str) -> &[Value];
@@ -59,7 +59,7 @@ impl Fields for Value {
 }
 
 /// Takes `keys` out of the mapping at `path`, if there is one.
-pub(crate) fn remove(value: &mut Value, path: &str, keys: &[&str]) {
+pub fn remove(value: &mut Value, path: &str, keys: &[&str]) {
     if let Some(Value::Object(mapping)) = value.pointer_mut(path) {
         mapping.retain(|key, _| !keys.contains(&key.as_str()));
     }

@@ -47,6 +47,9 @@ pub struct Servers {
     programs: Vec<PathBuf>,
     /// Added to the API server's own, over which they win.
     pub api_server_flags: Vec<String>,
+    /// The same, for the controller manager.
+    pub controller_flags: Vec<String>,
+    pub has_scheduler: bool,
 }
 
 impl Servers {
@@ -55,6 +58,8 @@ impl Servers {
         Ok(Self {
             programs: SERVERS.into_iter().map(locate).collect::<Result<_>>()?,
             api_server_flags: Vec::new(),
+            controller_flags: Vec::new(),
+            has_scheduler: true,
         })
     }
 }
@@ -173,10 +178,11 @@ impl Launch<'_> {
             None => self.restart_core().await?,
         };
         // Started earlier, they would find the API server not ready and sleep for a second.
-        for (name, flags) in
-            [(CONTROLLER_MANAGER, flags::controller_manager()), (SCHEDULER, flags::scheduler())]
-        {
-            if !plane.daemon(name).is_running()? {
+        let is_wanted = |name: &&str| *name != SCHEDULER || self.servers.has_scheduler;
+        let wanted: Vec<_> = SERVERS.into_iter().filter(is_wanted).collect();
+        let controllers = [flags::controller_manager(), self.servers.controller_flags.clone()].concat();
+        for (name, flags) in [(CONTROLLER_MANAGER, controllers), (SCHEDULER, flags::scheduler())] {
+            if wanted.contains(&name) && !plane.daemon(name).is_running()? {
                 self.start(name, &flags)?;
             }
         }
@@ -188,7 +194,7 @@ impl Launch<'_> {
             }
             tokio::time::sleep(POLL).await;
         }
-        SERVERS.into_iter().try_for_each(|name| plane.daemon(name).require_running())
+        wanted.into_iter().try_for_each(|name| plane.daemon(name).require_running())
     }
 
     async fn restart_core(&mut self) -> Result<Api> {

@@ -1,6 +1,8 @@
+use std::io::Write;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use lockgate_common::{OrFail, Result};
 use tempfile::TempDir;
@@ -9,7 +11,10 @@ use super::{ControlPlane, Launch, Servers};
 use crate::daemon;
 
 /// Leads the servers' process group, and ends it when its input closes, which happens however we end.
-const TETHER: &str = r#"read -r _; PATH=/usr/bin:/bin:$PATH; rm -rf -- "$1"; kill -s KILL 0"#;
+/// Told a number of seconds, it first waits that long, or until the control plane is destroyed.
+const TETHER: &str = r#"read -r left; PATH=/usr/bin:/bin:$PATH
+while [ "${left:-0}" -gt 0 ] && [ -d "$1/plane" ]; do sleep 1; left=$((left - 1)); done
+rm -rf -- "$1"; kill -s KILL 0"#;
 
 /// A private control plane that ends, files and all, when it is dropped or its process dies.
 #[derive(Debug)]
@@ -35,6 +40,15 @@ impl Throwaway {
             .run()
             .await?;
         Ok(own)
+    }
+
+    /// Lets it outlive this process. It ends after `ttl`, or at [`ControlPlane::destroy`].
+    pub fn keep(mut self, ttl: Duration) -> Result<ControlPlane> {
+        let told = self.tether.stdin.take().map_or(Ok(()), |mut pipe| writeln!(pipe, "{}", ttl.as_secs()));
+        told.or_fail(|| "cannot keep the control plane")?;
+        let plane = self.plane.clone();
+        std::mem::forget(self);
+        Ok(plane)
     }
 }
 
