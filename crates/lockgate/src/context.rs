@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use lockgate_cluster::site::Identity;
 use lockgate_common::{Error, Home, Result};
 use lockgate_findings::Store;
 use lockgate_mcp::Tier;
@@ -10,6 +11,8 @@ use crate::ui::Ui;
 pub struct Context {
     pub home: Home,
     pub ui: Ui,
+    /// `--kubeconfig`, `--context` and `--namespace`.
+    pub identity: Identity,
     /// `None` when a person runs the command.
     pub call: Option<ToolCall>,
 }
@@ -22,8 +25,8 @@ pub struct ToolCall {
 }
 
 impl Context {
-    pub fn from_env(ui: Ui) -> Result<Self> {
-        Ok(Self { home: Home::from_env()?, ui, call: ToolCall::from_env()? })
+    pub fn from_env(ui: Ui, identity: Identity) -> Result<Self> {
+        Ok(Self { home: Home::from_env()?, ui, identity, call: ToolCall::from_env()? })
     }
 
     pub fn store(&self) -> Result<Store> {

@@ -43,7 +43,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli, ui: Ui) -> Result<Exit> {
-    cli.command.run(&Context::from_env(ui)?)
+    cli.command.run(&Context::from_env(ui, (&cli.identity).into())?)
 }
 
 /// For when the arguments do not parse, and so cannot say.

@@ -270,7 +270,7 @@ impl Api {
 }
 
 /// `request`, unless it takes longer than `patience`.
-pub(crate) async fn within<T>(
+pub async fn within<T>(
     patience: Duration,
     request: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {

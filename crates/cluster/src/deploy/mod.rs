@@ -10,7 +10,7 @@ mod plan;
 mod prune;
 mod refusal;
 mod report;
-mod stages;
+pub mod stages;
 mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -56,7 +56,7 @@ impl Item {
         let resource = match (resource, kinds.unavailable.get(&api_version)) {
             _ if options.is_tool_call && is_grant(&id) => {
                 Err(Error::new(format!("{id} cannot be applied through a tool call"))
-                    .cause("a ReplicaGrant says what agents may do")
+                    .cause("it says what agents may do")
                     .hint("ask the owner to run `lockgate deploy` in a terminal"))
             }
             (Some(resource), _) => Ok(resource.clone()),
@@ -81,10 +81,12 @@ impl Item {
     }
 }
 
-/// A ReplicaGrant, or the definition with which all of them would change or go.
+/// A ReplicaGrant or an approval under one, or the definition with which all of them would change or go.
 pub(super) fn is_grant(id: &Id) -> bool {
-    id.group == "lockgate.dev" && id.kind.eq_ignore_ascii_case("ReplicaGrant")
-        || id.group == DEFINITIONS && id.name == "replicagrants.lockgate.dev"
+    ["replicagrant", "replicaapproval"].into_iter().any(|kind| {
+        id.group == "lockgate.dev" && id.kind.eq_ignore_ascii_case(kind)
+            || id.group == DEFINITIONS && id.name == format!("{kind}s.lockgate.dev")
+    })
 }
 
 impl Plan {

@@ -90,7 +90,7 @@ impl Leftovers {
         for left in &mut found.objects {
             left.kept = match owner.others(&left.live).first() {
                 _ if options.is_tool_call && is_grant(&left.id) => {
-                    Some("a tool call never prunes a ReplicaGrant".into())
+                    Some("it says what agents may do, so no tool call prunes it".into())
                 }
                 Some((_, domain)) => {
                     left.is_shared = true;

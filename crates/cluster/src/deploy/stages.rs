@@ -3,7 +3,7 @@
 use crate::object::Id;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
+pub enum Stage {
     Definitions,
     /// What admission consults, and what a binding or a token refers to.
     Rules,
@@ -15,7 +15,7 @@ pub(super) enum Stage {
     Hooks,
 }
 
-pub(super) fn of(id: &Id) -> Stage {
+pub fn of(id: &Id) -> Stage {
     match id.builtin() {
         "Namespace" | "CustomResourceDefinition" => Stage::Definitions,
         "ServiceAccount" | "Role" | "ClusterRole" | "ResourceQuota" | "LimitRange" | "NetworkPolicy"

@@ -14,8 +14,7 @@ use crate::object;
 pub use admission::try_pod;
 pub use cause::{Cause, Reason};
 pub(crate) use cause::{missing_reference, of_pod};
-pub(crate) use progress::progress;
-pub use progress::{is_observed, wanted};
+pub use progress::{is_observed, progress, wanted};
 pub use surroundings::{Surroundings, is_passing, resource};
 pub(crate) use surroundings::{WORKLOADS, trim};
 
@@ -70,11 +69,11 @@ impl Health {
 }
 
 /// Whether [`judge`] needs the Pods and events around `object`.
-pub(crate) fn needs_surroundings(object: &Value, runs_pods: bool) -> bool {
+pub fn needs_surroundings(object: &Value, runs_pods: bool) -> bool {
     object::template(object).is_some() && (!runs_pods || !progress(object, runs_pods).state.is_good())
 }
 
-pub(crate) async fn judge(api: &Api, object: &Value, around: &Surroundings, runs_pods: bool) -> Health {
+pub async fn judge(api: &Api, object: &Value, around: &Surroundings, runs_pods: bool) -> Health {
     let health = progress(object, runs_pods);
     if object::template(object).is_none() || health.state.is_good() {
         return health;

@@ -25,7 +25,7 @@ pub fn is_observed(object: &Value) -> bool {
 }
 
 /// Where no Pod runs, most workloads are pending here, and their admission decides.
-pub(crate) fn progress(object: &Value, runs_pods: bool) -> Health {
+pub fn progress(object: &Value, runs_pods: bool) -> Health {
     let id = Id::of(object);
     match id.builtin() {
         _ if object.is_being_deleted() => Health::new(State::Pending, "being deleted"),

@@ -204,6 +204,10 @@ impl Connection {
         Ok((api, version.text("/gitVersion").to_owned()))
     }
 
+    pub fn config(&self) -> &kube::Config {
+        &self.config
+    }
+
     /// A kubeconfig of this one context, with its credentials.
     pub fn kubeconfig(&self) -> Result<String> {
         let kubeconfig = self.kubeconfig.as_ref().ok_or_else(|| {

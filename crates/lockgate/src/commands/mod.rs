@@ -1,5 +1,6 @@
 //! The command tree. Help, tool definitions and the reference page all come from it.
 
+pub mod cluster;
 mod findings;
 mod gates;
 pub mod manifests;
@@ -36,6 +37,8 @@ pub struct Cli {
         display_order = 900
     )]
     pub output: Format,
+    #[command(flatten)]
+    pub identity: cluster::reach::IdentityArgs,
 }
 
 #[derive(Subcommand)]
@@ -57,6 +60,8 @@ pub enum Command {
     Manifests(manifests::Command),
     #[command(flatten)]
     Project(project::Command),
+    #[command(flatten)]
+    Cluster(cluster::Command),
     /// Serve these commands to a coding agent, as MCP tools
     #[command(add = Tool::NEVER)]
     Mcp(mcp::Args),
@@ -88,6 +93,7 @@ impl Command {
             Self::Findings(command) => command.run(context),
             Self::Manifests(command) => command.run(context),
             Self::Project(command) => command.run(context),
+            Self::Cluster(command) => command.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Reference(args) => args.run(context),
         }

@@ -1,0 +1,50 @@
+//! The pieces that reports on a cluster are made of.
+
+use anstyle::Style;
+use lockgate_cluster::health::State;
+use lockgate_cluster::site::Summary;
+use lockgate_common::Error;
+use lockgate_common::text::counted;
+
+use crate::ui::{Text, style};
+
+/// Such as ``domain `local` (Local, https://127.0.0.1:20443)``.
+pub fn name(cluster: &Summary) -> String {
+    let place = |driver| Vec::from_iter([driver, cluster.server.clone()].into_iter().flatten()).join(", ");
+    match (&cluster.domain, &cluster.context) {
+        (Some(domain), _) => format!("domain `{domain}` ({})", place(Some(format!("{:?}", cluster.driver)))),
+        (None, Some(context)) => format!("context `{context}` ({})", place(None)),
+        (None, None) => place(None),
+    }
+}
+
+pub fn health(state: State) -> (Style, String) {
+    let style = match state {
+        State::Failed | State::Stalled => style::ERROR,
+        State::Pending => style::WARNING,
+        State::Admitted | State::Ready => style::GOOD,
+    };
+    (style, state.name().to_owned())
+}
+
+/// Such as `3 objects: 1 created, 2 unchanged`.
+pub fn counts<'a>(total: usize, noun: &str, parts: impl Iterator<Item = (&'a str, usize)>) -> String {
+    let parts: Vec<_> = parts.map(|(name, count)| format!("{count} {name}")).collect();
+    format!("{}{}{}", counted(total, noun), if parts.is_empty() { "" } else { ": " }, parts.join(", "))
+}
+
+/// A failure that is a part of a report.
+pub fn error(out: &mut Text, error: &Error) {
+    out.styled(style::ERROR, "error").plain(": ").line(&error.message);
+    for (label, text) in [("cause", &error.cause), ("hint", &error.hint)] {
+        text.iter().for_each(|text| _ = out.styled(style::BOLD, label).plain(": ").lines(text));
+    }
+}
+
+pub fn warning(out: &mut Text, warning: &str) {
+    out.styled(style::WARNING, "warning").plain(": ").line(warning);
+}
+
+pub fn notes(out: &mut Text, notes: &[String]) {
+    notes.iter().for_each(|note| _ = out.styled(style::INFO, "note").plain(": ").line(note));
+}
