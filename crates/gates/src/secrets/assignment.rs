@@ -221,8 +221,9 @@ fn is_reference(value: &str) -> bool {
         "$apr1$", "./", "~/", "pk_", "phc_", "pk.",
     ];
     let is_address = value.starts_with("0x") && value.len() == 42;
-    let names_a_variable =
-        value.contains(['.', '_']) && !value.contains(|c: char| c.is_ascii_digit()) && is_secret_name(value);
+    let names_a_variable = (value.contains(['.', '_']) || value.starts_with('!'))
+        && !value.contains(|c: char| c.is_ascii_digit())
+        && is_secret_name(value);
     is_address
         || names_a_variable
         || value.contains("://")

@@ -49,7 +49,8 @@ pub(crate) fn hit(file: &File, secret: &Secret) -> Option<Hit> {
         Certainty::Minor => true,
         Certainty::Likely => holds_samples(file.path) || is_bare_in_code(file, secret),
         // With no shape of its own, it looks just like the sample output that manuals print.
-        Certainty::Certain => secret.name.is_some() && file.path.is_manual(),
+        Certainty::Certain if secret.name.is_some() => file.path.is_manual(),
+        Certainty::Certain => follows_its_pattern(file.text, secret),
     };
     let message = match secret.name.clone() {
         Some(name) => format!("{} in `{}`", secret.rule.title, shorten(&crate::redact(&file.text[name]), 64)),
@@ -72,6 +73,15 @@ fn is_bare_in_code(file: &File, secret: &Secret) -> bool {
         && CODE.contains(&file.path.extension())
         && !line_before(file.text, secret.span.start).contains(['"', '\'', '`'])
         && !in_comment(file.text, secret.span.start)
+}
+
+/// A token just after a regular expression for its own prefix, as `glpat-[…]`, is a detector's sample.
+fn follows_its_pattern(text: &str, secret: &Secret) -> bool {
+    const NEAR: usize = 200;
+    let before = &text[text.floor_char_boundary(secret.span.start.saturating_sub(NEAR))..secret.span.start];
+    let token = &text[secret.span.clone()];
+    let mut prefixes = token.match_indices(['-', '_']).take(2).map(|(end, _)| &token[..=end]);
+    prefixes.any(|prefix| before.contains(&format!("{prefix}[")))
 }
 
 fn holds_samples(path: &FilePath) -> bool {

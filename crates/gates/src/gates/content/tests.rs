@@ -41,6 +41,18 @@ fn what_gives_no_access_is_only_info() {
 }
 
 #[test]
+fn a_negated_variable_is_no_secret() {
+    assert_eq!(brief("secrets_scan", "a.html", r#"<a (click)="showReNewPwd = !showReNewPwd">"#), NONE);
+}
+
+#[test]
+fn a_detectors_sample_is_only_info() {
+    let beside = |pattern: &str| brief("secrets_scan", "a.rs", &format!("({pattern:?}, {:?})", token(1)));
+    assert_eq!(beside("glpat-[a-zA-Z0-9]{20}"), ["1 info gitlab_pat"]);
+    assert_eq!(beside("npm_[a-zA-Z0-9]{36}"), ["1 error gitlab_pat"]);
+}
+
+#[test]
 fn each_secret_of_a_line_is_a_finding_even_after_an_example() {
     let text = format!("glpat-{} {} {}", "x".repeat(20), token(1), token(2));
     assert_eq!(brief("secrets_scan", "a.sh", &text), ["1 error gitlab_pat"; 2]);

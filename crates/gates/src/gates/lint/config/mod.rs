@@ -58,11 +58,11 @@ static DUPLICATE_KEY: Rule = Rule {
 
 /// Files whose readers take nothing but plain JSON.
 const STRICT_JSON: &str = "package.json package-lock.json npm-shrinkwrap.json composer.json bower.json lerna.json \
-    vercel.json elm.json vcpkg.json cmakepresets.json .l0git.json .lockgate.json .mcp.json";
+    vercel.json elm.json vcpkg.json cmakepresets.json .mcp.json";
 /// Words in the paths of files whose readers are known to take comments and trailing commas.
 const COMMENTED_JSON: &str = "tsconfig jsconfig vscode devcontainer zed cursor eslintrc oxlintrc babelrc swcrc deno \
     biome turbo nx rush angular typedoc tslint cspell pyrightconfig appsettings launchsettings wrangler markdownlint \
-    extractor language snippets theme themes settings keybindings";
+    lockgate l0git extractor language snippets theme themes settings keybindings";
 
 #[derive(Clone, Copy)]
 enum Language {

@@ -84,3 +84,12 @@ fn what_is_beyond_the_limits_is_skipped() {
         assert!(found.starts_with(&format!("{}: skipped: ", file.0)), "{found}");
     }
 }
+
+#[test]
+fn our_own_configuration_may_have_comments_and_trailing_commas() {
+    for name in [".lockgate.json", ".l0git.json"] {
+        for text in ["{\n// Why.\n}", r#"{"ignore": [],}"#] {
+            assert_eq!(crate::testing::check("config_parse_error", &[(name, text)]), "", "{name}: {text}");
+        }
+    }
+}
