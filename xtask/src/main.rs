@@ -1,7 +1,9 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod bench;
+mod dist;
 mod interop;
+mod test;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,36 +14,33 @@ use clap::Parser;
 #[derive(Parser)]
 enum Task {
     /// Install the programs that the tests use, then run every test
-    Test,
+    Test(test::Args),
     /// Time the release binary beside its peers
     Bench(bench::Args),
-    /// Drive the MCP server with the official clients and the conformance suite
-    Interop,
-    /// Write the generated pages under docs/reference
+    /// Test against the programs of others: MCP clients, a browser, pre-commit and linters
+    Interop(interop::Args),
+    /// Write the generated pages under docs/reference, and the schemas
     Docs,
+    /// Make the release archive for this machine
+    Dist,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test => test(),
+        Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
-        Task::Interop => interop::run(),
+        Task::Interop(args) => args.run(),
         Task::Docs => docs(),
+        Task::Dist => dist::run(),
     }
-}
-
-fn test() -> Result<()> {
-    let mut install = Command::new(build(Profile::Debug)?);
-    install.args(["toolchain", "install", "kustomize", "helm", "sops", "etcd", "kubernetes"]);
-    run(install.env("LOCKGATE_HOME", target().join("test-home")))?;
-    run(cargo().args(["test", "--workspace", "--locked"]))
 }
 
 fn docs() -> Result<()> {
     let lockgate = build(Profile::Debug)?;
-    for page in ["commands", "gates"] {
-        let file = std::fs::File::create(root().join(format!("docs/reference/{page}.md")))?;
-        run(Command::new(&lockgate).args(["reference", page]).stdout(file))?;
+    let pages = ["commands", "gates", "tools"].map(|page| ("reference", page, format!("docs/reference/{page}.md")));
+    let schemas = ["config", "cluster"].map(|file| ("schema", file, format!("schemas/{file}.json")));
+    for (command, name, path) in pages.into_iter().chain(schemas) {
+        run(Command::new(&lockgate).args([command, name]).stdout(std::fs::File::create(root().join(path))?))?;
     }
     Ok(())
 }
@@ -52,8 +51,11 @@ enum Profile {
     Release,
 }
 
-/// Builds `lockgate` and returns its path.
+/// Builds `lockgate` and returns its path, unless `LOCKGATE_BIN` names a build to use.
 fn build(profile: Profile) -> Result<PathBuf> {
+    if let Some(binary) = std::env::var_os("LOCKGATE_BIN") {
+        return std::fs::canonicalize(binary).context("LOCKGATE_BIN names no file");
+    }
     let is_release = profile == Profile::Release;
     run(cargo().args(["build", "--locked"]).args(is_release.then_some("--release")))?;
     Ok(target().join(if is_release { "release" } else { "debug" }).join("lockgate"))

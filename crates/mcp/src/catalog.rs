@@ -1,14 +1,15 @@
 //! Projects a clap tree onto the tools that one server offers.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::Command;
 use lockgate_common::{Error, Result};
-use rmcp::model::ToolAnnotations;
+use rmcp::model::{JsonObject, ToolAnnotations};
 
 use crate::param::{self, Parameter};
-use crate::{Options, Tier, Tool, Toolset, reply};
+use crate::{Options, Roots, Tier, Tool, Toolset, reply};
 
 /// The longest tool name that model APIs accept.
 const MAX_NAME: usize = 64;
@@ -29,6 +30,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Checks a call's arguments, and writes them as the words that follow the command's name.
+    pub fn words(&self, arguments: &JsonObject, roots: &Roots) -> Result<Vec<OsString>> {
+        param::words(&self.parameters, arguments, roots)
+    }
+
     /// The most that a call can do, with the parameters that this server offers.
     pub(crate) fn reach(&self) -> Tier {
         let has_force = self.parameters.iter().any(|parameter| parameter.is_destructive);

@@ -27,7 +27,7 @@ impl Inherited {
             let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
             for value in given.get_raw(id).into_iter().flatten() {
                 let mut word = OsString::from(format!("--{long}="));
-                word.push(if is_path { absolute(value.as_ref())?.into() } else { value.to_owned() });
+                word.push(if is_path { absolute(value)?.into() } else { value.to_owned() });
                 inherited.words.push(word);
             }
         }

@@ -25,7 +25,7 @@ use crate::call_log::{self, Call, CallLog, Outcome};
 use crate::catalog::Entry;
 use crate::child::{Finished, Group};
 use crate::reply::{self, Reply};
-use crate::{Catalog, Inherited, LogLevel, Options, Redact, Roots, Tier, bound, param};
+use crate::{Catalog, Inherited, LogLevel, Options, Redact, Roots, Tier, bound};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 const LOGGED_ARGUMENTS_ROOM: usize = 4000;
@@ -146,7 +146,7 @@ impl Server {
         let shared = &*self.0;
         let mut running = None;
         let work = async {
-            let words = || param::words(&entry.parameters, arguments, &shared.roots);
+            let words = || entry.words(arguments, &shared.roots);
             words()?;
             let _slot = shared.slots.acquire().await;
             // Again, since a link may have changed while the call waited.

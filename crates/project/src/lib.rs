@@ -12,6 +12,7 @@ mod layout;
 mod render;
 pub mod secrets;
 mod spec;
+mod spec_schema;
 pub mod trust;
 
 pub use discover::{KUSTOMIZATION_FILES, discover, kustomization_file};
@@ -20,6 +21,7 @@ pub use init::{Initialized, init};
 pub use layout::{Domain, Project, Variables, is_domain_name};
 pub use render::{Access, Chart, Gap, GapKind, Plugins, Rendered, Renderer, Target};
 pub use spec::Spec;
+pub use spec_schema::{SPEC_KINDS, spec_schema};
 
 use lockgate_common::{OrFail, Result};
 

@@ -3,6 +3,7 @@
 mod query;
 mod record;
 mod schema;
+mod scores;
 mod stats;
 mod triage;
 
@@ -12,6 +13,7 @@ use lockgate_common::{Error, Home, Result};
 use rusqlite::{Connection, ErrorCode};
 
 pub use query::{Filter, Page, Sort};
+pub use scores::RecordedScore;
 pub use stats::{Count, Day, Stats};
 
 pub struct Store {

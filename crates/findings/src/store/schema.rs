@@ -40,6 +40,13 @@ const MIGRATIONS: [&str; 1] = ["
         updated_at  INTEGER NOT NULL,
         UNIQUE (project_id, fingerprint)
     ) STRICT;
+    CREATE TABLE scores (
+        root       TEXT PRIMARY KEY,
+        score      INTEGER NOT NULL,
+        grade      TEXT NOT NULL,
+        scope      TEXT NOT NULL,
+        updated_at INTEGER NOT NULL
+    ) STRICT;
 "];
 
 pub(super) fn open(path: &Path) -> Result<Connection> {

@@ -1,6 +1,7 @@
 //! `.lockgate.json`, or else `.l0git.json`.
 
 mod options;
+mod schema;
 #[cfg(test)]
 mod tests;
 
@@ -67,8 +68,7 @@ impl Config {
     }
 
     fn parse(text: String, others: &[&'static About]) -> Result<Self> {
-        let own = crate::ALL.iter().map(|gate| (&gate.about, gate.options));
-        let gates: Vec<(&About, &[&str])> = own.chain(others.iter().map(|about| (*about, &[][..]))).collect();
+        let gates = nameable(others);
         let gate = |id: &str, key: &str| {
             gates.iter().find(|(about, _)| about.id == id).ok_or_else(|| {
                 Error::unknown("gate", id, gates.iter().map(|(about, _)| about.id))
@@ -100,6 +100,12 @@ impl Config {
         }
         Ok(config)
     }
+}
+
+/// Each gate that the configuration may name, with its own options.
+fn nameable(others: &[&'static About]) -> Vec<(&'static About, &'static [&'static str])> {
+    let own = crate::ALL.iter().map(|gate| (&gate.about, gate.options));
+    own.chain(others.iter().map(|about| (*about, &[][..]))).collect()
 }
 
 fn read(root: &Path, name: &str) -> Result<String> {

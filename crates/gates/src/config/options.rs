@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use super::field;
 use crate::path::Kinds;
 
-const SHARED: [&str; 3] = ["enabled", "exclude_paths", "disabled_rules"];
-const SKIP_SWITCHES: [(&str, Kinds); 7] = [
+pub(super) const SHARED: [&str; 3] = ["enabled", "exclude_paths", "disabled_rules"];
+pub(super) const SKIP_SWITCHES: [(&str, Kinds); 7] = [
     ("skip_default_fixture_paths", Kinds::FIXTURE),
     ("skip_default_data_files", Kinds::DATA_FILE),
     ("skip_default_backup_paths", Kinds::BACKUP),

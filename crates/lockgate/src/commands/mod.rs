@@ -1,6 +1,7 @@
 //! The command tree. Help, tool definitions and the reference page all come from it.
 
 pub mod cluster;
+mod completions;
 mod findings;
 mod gates;
 pub mod manifests;
@@ -9,6 +10,7 @@ mod paging;
 mod project;
 mod reference;
 mod report;
+mod schema;
 
 use clap::{Parser, Subcommand};
 use lockgate_common::{Error, Result};
@@ -17,7 +19,7 @@ use lockgate_mcp::Tool;
 use crate::context::Context;
 use crate::ui::Format;
 
-/// Check a repository and its Kubernetes manifests, by hand or through a coding agent
+/// Check a repository, rehearse a change and deploy it, by hand or through a coding agent
 #[derive(Parser)]
 #[command(name = "lockgate", version, max_term_width = 110)]
 #[command(
@@ -65,6 +67,12 @@ pub enum Command {
     /// Serve these commands to a coding agent, as MCP tools
     #[command(add = Tool::NEVER)]
     Mcp(mcp::Args),
+    /// Print a shell's completion script
+    #[command(add = Tool::NEVER)]
+    Completions(completions::Args),
+    /// Print the JSON Schema of a file that Lockgate reads
+    #[command(add = Tool::NEVER)]
+    Schema(schema::Args),
     /// Print a reference page in Markdown
     #[command(hide = true, add = Tool::NEVER)]
     Reference(reference::Args),
@@ -95,6 +103,8 @@ impl Command {
             Self::Project(command) => command.run(context),
             Self::Cluster(command) => command.run(context),
             Self::Mcp(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+            Self::Schema(args) => args.run(context),
             Self::Reference(args) => args.run(context),
         }
     }

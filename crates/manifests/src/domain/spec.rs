@@ -1,6 +1,6 @@
 //! A domain's spec.
 
-use lockgate_project::{Domain, Project};
+use lockgate_project::{Domain, Project, SPEC_KINDS};
 
 use super::is_made_of;
 use crate::fields::{Fields, misspelt};
@@ -15,7 +15,6 @@ rules! {
         "Set `spec.clusterRef.domain` to a domain that has a cluster's spec.";
 }
 
-const KINDS: [&str; 8] = ["Local", "Existing", "Deploy", "Lo", "KubeOne", "Capi", "Kkp", "Kubehz"];
 const DEPLOY_FILE: &str = "deploy.lok8s.yaml";
 /// Kubernetes' limit on a Pod's search list.
 const MAX_SEARCH_DOMAINS: usize = 32;
@@ -49,8 +48,8 @@ pub(crate) fn check(project: &Project, domain: &Domain, spec: Sheet, notes: &mut
     }
     // lok8s takes any kind for which the project has a driver.
     let kind = top.word("kind");
-    if let Some(meant) =
-        misspelt(kind, KINDS).filter(|_| !KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)))
+    if let Some(meant) = misspelt(kind, SPEC_KINDS)
+        .filter(|_| !SPEC_KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)))
     {
         notes.add(&SPEC, spec, top, "kind", format!("there is no kind `{kind}`; did you mean `{meant}`?"));
     }

@@ -27,7 +27,9 @@ struct Cleared {
 impl Args {
     pub fn run(&self, context: &Context) -> Result<Exit> {
         let store = context.store()?;
-        let deleted = store.delete(&super::scope(context, &store, Some(&self.project))?)?;
+        let filter = super::scope(context, &store, Some(&self.project))?;
+        let deleted = store.delete(&filter)?;
+        filter.project.iter().try_for_each(|project| store.forget_score(project))?;
         context.ui.render(&Cleared { deleted })?;
         Ok(Exit::Fine)
     }

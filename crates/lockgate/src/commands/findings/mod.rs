@@ -4,12 +4,14 @@ mod ignore;
 mod list;
 pub mod remediate;
 mod reopen;
+mod report;
 mod stats;
 
 use std::path::Path;
 
 use lockgate_common::{Error, Located, Result, locate};
 use lockgate_findings::{Filter, Store, shell_word};
+use lockgate_mcp::Tool;
 
 use super::Exit;
 use crate::context::Context;
@@ -18,6 +20,12 @@ use crate::context::Context;
 pub enum Command {
     List(list::Args),
     Stats(stats::Args),
+    Report(report::Args),
+    /// Show how to mend a finding
+    #[command(add = Tool::readonly("check", "Get a finding's fix").guidance(
+        "Changes nothing. If confidence is deterministic, apply the recipe as written with your own tools: file_edits, \
+         then commands. If it is guided, follow claude_prompt. Next: run the check again."
+    ))]
     Remediate(remediate::Args),
     Ignore(ignore::Args),
     Reopen(reopen::Args),
@@ -30,6 +38,7 @@ impl Command {
         match self {
             Self::List(args) => args.run(context),
             Self::Stats(args) => args.run(context),
+            Self::Report(args) => args.run(context),
             Self::Remediate(args) => args.run(context),
             Self::Ignore(args) => args.run(context),
             Self::Reopen(args) => args.run(context),

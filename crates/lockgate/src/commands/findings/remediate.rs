@@ -3,7 +3,7 @@ use std::path::Path;
 use lockgate_common::Result;
 use lockgate_findings::{Confidence, EditOp, Finding, Remediation, Remedy, Status, shell_word};
 use lockgate_gates::Reader;
-use lockgate_mcp::{Param, Tool};
+use lockgate_mcp::Param;
 use serde::Serialize;
 
 use crate::catalog;
@@ -11,12 +11,8 @@ use crate::commands::Exit;
 use crate::context::Context;
 use crate::ui::{Render, Text, style};
 
-/// Show how to mend a finding
+// Its help and its tool are declared by each of the two commands that take these.
 #[derive(clap::Args)]
-#[command(add = Tool::readonly("check", "Get a finding's fix").guidance(
-    "Changes nothing. If confidence is deterministic, apply the recipe as written with your own tools: file_edits, \
-     then commands. If it is guided, follow claude_prompt. Next: run the check again."
-))]
 pub struct Args {
     /// The finding's id
     #[arg(value_parser = super::parse_id)]
@@ -39,20 +35,13 @@ struct Answer {
 impl Args {
     pub fn run(&self, context: &Context) -> Result<Exit> {
         let finding = context.store()?.get(self.id, context.roots())?;
-        let about = catalog::all().find(|about| about.id == finding.gate_id);
-        let (summary, remedy) = match about.and_then(|about| about.rule(&finding.rule)) {
-            _ if finding.status == Status::Resolved => {
-                ("It is resolved, so there is nothing to do.", Remedy::Steps(Vec::new()))
-            }
-            Some(rule) => {
-                let config = catalog::config(Path::new(&finding.project))?;
-                (rule.advice, lockgate_gates::remedy(&context.home, &config, &finding)?)
-            }
-            None if finding.rule.starts_with("override_") => (
-                "Add `reason: …` to the directive, or remove it and mend what it hides.",
-                Remedy::Steps(Vec::new()),
-            ),
-            None => ("This version of Lockgate has no such rule. Check again.", Remedy::Steps(Vec::new())),
+        let (summary, remedy) = if finding.status == Status::Resolved {
+            ("It is resolved, so there is nothing to do.", Remedy::Steps(Vec::new()))
+        } else if let Some(rule) = catalog::rule_of(&finding) {
+            let config = catalog::config(Path::new(&finding.project))?;
+            (rule.advice, lockgate_gates::remedy(&context.home, &config, &finding)?)
+        } else {
+            (catalog::advice(&finding), Remedy::Steps(Vec::new()))
         };
         let project = shell_word(&finding.project);
         let verify = match finding.gate_id.strip_prefix("k8s_") {

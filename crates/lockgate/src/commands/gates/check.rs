@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use lockgate_common::{Error, Result, locate};
 use lockgate_gates::{Outcome, Request};
-use lockgate_mcp::{Param, Tool};
+use lockgate_mcp::Param;
 
 use crate::catalog;
 use crate::commands::report::ReportArgs;
@@ -10,12 +10,8 @@ use crate::commands::{Exit, manifests};
 use crate::context::Context;
 use crate::ui::Progress;
 
-/// Run the gates over a repository and record their findings
+// Its help and its tool are declared by each of the two commands that take these.
 #[derive(clap::Args)]
-#[command(add = Tool::readonly("check", "Check a repository").guidance(
-    "Finds secrets, broken files and hygiene faults, in untracked files too. Call it after editing and before \
-     committing. exitCode 1 means open errors. Next: findings_remediate with a finding's id, then check again."
-))]
 pub struct Args {
     /// The project, or a file or folder in it [default: this project]
     #[arg(add = Param::Required)]

@@ -1,7 +1,7 @@
 mod editor;
 mod log;
 mod serve;
-mod setup;
+pub mod setup;
 mod start;
 mod status;
 mod tools;

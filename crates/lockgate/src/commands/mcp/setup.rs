@@ -5,7 +5,7 @@ use std::io::Write;
 use clap::{Arg, CommandFactory};
 use lockgate_common::{Result, locate};
 use lockgate_mcp::editors::Reader;
-use lockgate_mcp::{App, Catalog, Inherited, LogLevel, Options, Roots, Server, Toolset};
+use lockgate_mcp::{App, Catalog, Inherited, LogLevel, Options, Roots, Server, Tier, Toolset};
 
 use crate::commands::Cli;
 use crate::context::Context;
@@ -18,11 +18,14 @@ const TOOLSETS: &[Toolset] = &[
     Toolset { name: "rehearse", uses_identity: true, disposable: false },
 ];
 
-const INSTRUCTIONS: &str = "Lockgate checks a repository and its Kubernetes manifests, says how to mend what it finds, and deploys them.
+const INSTRUCTIONS: &str = "Lockgate checks a repository and its Kubernetes manifests, says how to mend what it finds, rehearses a change and deploys it.
 
 The loop: call gates_check after you edit and before you commit. Page through the errors with findings_list. \
 For each, call findings_remediate: apply a deterministic recipe exactly as written, with your own tools, or \
 follow the prompt of a guided one. Then call gates_check again, which marks what you mended as resolved.
+
+For manifests, as far as you have the tools: lint and audit, then rehearse, then diff, then deploy with the plan that \
+diff gave, then status.
 
 A result is {exitCode, stdout, stderr}. Exit code 1 is a verdict, not a failure. From 2 up, stdout.error has \
 a message, a cause and a hint. Where a hint names a `lockgate` command that is not one of your tools, it is \
@@ -50,12 +53,16 @@ pub fn inherited() -> Result<Inherited> {
 }
 
 pub fn catalog(options: &Options) -> Result<Catalog> {
-    Catalog::new(Cli::command(), TOOLSETS, options, options.tier(|name| std::env::var_os(name))?)
+    catalog_of(options, options.tier(|name| std::env::var_os(name))?)
+}
+
+pub fn catalog_of(options: &Options, tier: Tier) -> Result<Catalog> {
+    Catalog::new(Cli::command(), TOOLSETS, options, tier)
 }
 
 /// Fails as a server with these options would, whatever tier the environment asks for.
 pub fn validate(options: &Options) -> Result<()> {
-    Catalog::new(Cli::command(), TOOLSETS, options, options.tier(|_| None)?).map(drop)
+    catalog_of(options, options.tier(|_| None)?).map(drop)
 }
 
 pub fn roots(options: &Options) -> Result<Roots> {

@@ -99,10 +99,12 @@ fn sarif_and_github_point_at_the_place() {
 
 #[test]
 fn the_reference_pages_are_current() {
-    for page in ["commands", "gates"] {
-        let path = format!("{}/../../docs/reference/{page}.md", env!("CARGO_MANIFEST_DIR"));
-        let is_current =
-            std::fs::read_to_string(path).unwrap() == Sandbox::new().run(&["reference", page]).stdout;
-        assert!(is_current, "docs/reference/{page}.md is out of date: run `cargo xtask docs`");
+    let pages =
+        ["commands", "gates", "tools"].map(|page| ("reference", page, format!("docs/reference/{page}.md")));
+    let schemas = ["config", "cluster"].map(|file| ("schema", file, format!("schemas/{file}.json")));
+    for (command, name, path) in pages.into_iter().chain(schemas) {
+        let kept = std::fs::read_to_string(format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let is_current = kept == Sandbox::new().run(&[command, name]).stdout;
+        assert!(is_current, "{path} is out of date: run `cargo xtask docs`");
     }
 }

@@ -1,5 +1,6 @@
 //! `lockgate findings`.
 
 mod recipes;
+mod report;
 mod store;
 mod triage;
