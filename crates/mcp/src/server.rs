@@ -153,7 +153,10 @@ impl Server {
             let command = self.command(entry, words()?);
             // What may change something is on record first, in case the server is killed while it runs.
             if entry.reach() > Tier::Readonly {
-                self.append(&Call { outcome: Outcome::Unfinished, exit_code: None, ..call.clone() });
+                let unfinished = Call { outcome: Outcome::Unfinished, exit_code: None, ..call.clone() };
+                CallLog::new(self.home()).append(&unfinished).map_err(|error| {
+                    error.hint("nothing is changed off the record: ask the owner to mend that")
+                })?;
             }
             let cannot_run = || format!("cannot run {}", shared.program.display());
             let group = running.insert(Group::spawn(command, Stdio::null()).or_fail(cannot_run)?);
@@ -236,10 +239,6 @@ impl Server {
                 call.duration_ms
             ),
         });
-        self.append(call);
-    }
-
-    fn append(&self, call: &Call) {
         if let Err(error) = CallLog::new(self.home()).append(call) {
             self.diagnose(LogLevel::Error, || error.to_string());
         }

@@ -39,6 +39,8 @@ fn failure(path: &std::path::Path, cause: &rusqlite::Error) -> Error {
             "it is damaged: restore it from a backup, or move it aside to start with an empty one"
         }
         Some(ErrorCode::DiskFull) => "free some disk space, then try again",
+        // What SQLite says when there is no room for its index of the log.
+        Some(ErrorCode::SystemIoFailure) => "check that its disk is not full, then try again",
         Some(ErrorCode::DatabaseBusy) => "another process has kept it locked for a minute; try again",
         _ => "check that you can write to it, or set LOCKGATE_HOME to another folder",
     };

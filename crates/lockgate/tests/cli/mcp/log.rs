@@ -33,3 +33,13 @@ fn calls_and_refusals_are_recorded() {
     assert!(text.contains("tool `findings_delete` is not available") && !text.contains('\u{1b}'), "{text}");
     assert_eq!(sandbox.state.join("mcp-calls.jsonl").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn nothing_is_changed_that_cannot_be_recorded() {
+    let sandbox = Sandbox::committed(&[]);
+    sandbox.json(&["check"]);
+    std::fs::create_dir(sandbox.state.join("mcp-calls.jsonl")).unwrap();
+    let agent = Agent::new(&sandbox, &["--allow-mutating"]);
+    assert!(agent.error("findings_ignore", json!({"id": 1})).contains("call log"));
+    assert_eq!(agent.call("findings_stats", json!({}))["by_status"]["ignored"], 0);
+}
