@@ -63,6 +63,9 @@ pub fn diagnose(home: &Home, located: &Located, toolchain: &Toolchain, domain: O
                 needed.push("sops");
                 checks.push(Check::new("secrets", Status::Note, outcome));
             }
+            if domain.iter().flat_map(|domain| project.cluster_of(domain)).any(|(_, spec)| spec.is("Lo")) {
+                checks.push(Check::new("docker", Status::Note, container_engine(toolchain)));
+            }
             domain.iter().flat_map(Domain::targets).collect()
         }
     };
@@ -130,6 +133,13 @@ fn program(toolchain: &Toolchain, package: &Package) -> Result<String> {
             .hint(format!("remove it, then {}", package.remedy()))
     })?;
     Ok(format!("{version}, {}", path.display()))
+}
+
+fn container_engine(toolchain: &Toolchain) -> Result<String> {
+    let found = toolchain.find("docker").map(|program| program.path.display().to_string());
+    found.ok_or_else(|| {
+        Error::new("not installed").hint("a `Lo` cluster needs it: install Docker, or use `kind: Local`")
+    })
 }
 
 fn version(package: &str, program: &Path) -> Option<String> {

@@ -218,10 +218,12 @@ impl Builder<'_> {
             ("PATH_BASE", source.base.clone().into()),
             ("KHELM_TRUST_ANY_REPO", "true".into()),
         ];
-        let own = Some(source.base.join(".kustomize")).filter(|own| own.is_dir());
-        environment.extend(
-            own.or(path_from_env("KUSTOMIZE_PLUGIN_HOME")).map(|home| ("KUSTOMIZE_PLUGIN_HOME", home.into())),
-        );
+        // Of the project's folders, only `.kustomize` has its programs approved.
+        let is_usable = |home: &PathBuf| self.trust.is_none() || self.renderer.bounds.real(home).is_none();
+        let homes =
+            [path_from_env("KUSTOMIZE_PLUGIN_HOME").filter(is_usable), Some(source.base.join(".kustomize"))];
+        let home = homes.into_iter().flatten().find(|home| home.is_dir());
+        environment.push(("KUSTOMIZE_PLUGIN_HOME", home.unwrap_or_default().into()));
         let store = store.map(|store| store.folder.clone());
         environment.extend(store.clone().map(|folder| ("PATH_SECRETS", folder.into())));
         if let (Some((project, domain)), None) = (&source.domain, self.trust) {

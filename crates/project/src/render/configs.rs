@@ -91,6 +91,14 @@ impl Walk<'_, '_> {
     fn config(&mut self, source: &Source, fields: &mut Fields, text: &str) -> Option<()> {
         let string = |name| fields.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
         let (version, kind) = (string("apiVersion"), string("kind"));
+        if version.is_empty() || kind.is_empty() {
+            let place = source.place(if kind.is_empty() { "apiVersion" } else { "kind" });
+            return self.broken(
+                place,
+                "this configures no generator or transformer",
+                "give it `apiVersion` and `kind`",
+            );
+        }
         match if version == "builtin" { kind.as_str() } else { "" } {
             kind if PURE.contains(&kind) => {}
             "PatchTransformer" | "PatchJson6902Transformer" => {
@@ -129,7 +137,7 @@ impl Walk<'_, '_> {
                 evidence.extend(digest.as_bytes());
             }
         }
-        let kind = text::shorten(config["kind"].as_str().unwrap_or("this"), 60);
+        let kind = text::shorten(config["kind"].as_str().unwrap_or_default(), 60);
         self.snapshot.plugin(place, format!("`{kind}` is a plugin, and was not run"), &evidence)
     }
 }

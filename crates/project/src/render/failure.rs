@@ -12,8 +12,9 @@ const MAX_CAUSE: usize = 600;
 
 /// The next step, by words of what was said. `lint` tells kinds of failure apart by these hints.
 #[rustfmt::skip]
-const HINTS: [(&[&str], &str); 13] = [
+const HINTS: [(&[&str], &str); 15] = [
     (&["missing in charts/ directory"], "run `helm dependency build` in the chart's folder"),
+    (&["values.yaml: no such file"], "give the chart a values.yaml: kustomize needs one, even if it is empty"),
     (&["invalid release name"], "give --release lower-case letters, digits and `-`"),
     (
         &["execution error at", "values don't meet the specifications", "nil pointer evaluating"],
@@ -30,6 +31,10 @@ const HINTS: [(&[&str], &str); 13] = [
     (
         &["find unique target for patch", "no matches for", "no resource matches"],
         "give the patch the kind, name and namespace of an object in `resources`",
+    ),
+    (
+        &["unable to parse SM or JSON patch"],
+        "give the patch `apiVersion`, `kind` and `metadata.name`, or write it as a list of JSON operations",
     ),
     (&["nothing selected by"], "give `source` the kind and name of an object in `resources`"),
     (&["cannot merge or replace"], "name an object in `resources`, or remove `behavior`"),

@@ -151,6 +151,14 @@ impl Walk<'_, '_> {
             let place = Place { file, line: line_at(&text, entry.key.offset()) };
             self.snapshot.gap::<()>(GapKind::Broken, place, Error::unknown("field", entry.name(), FIELDS));
         }
+        if let Some(kind) = document.get("kind").filter(|kind| kind.as_str().is_some_and(is_foreign_kind)) {
+            let place = Place { file, line: line_at(&text, kind.offset()) };
+            return self.broken(
+                place,
+                "kustomize knows no such `kind`",
+                "write `Kustomization` or `Component`",
+            );
+        }
         let Value::Object(mut fields) = document.to_json() else { return None };
         respell(&mut fields, &FIELDS);
         let written = fields.len();
@@ -363,6 +371,10 @@ impl Walk<'_, '_> {
     ) -> Option<T> {
         self.snapshot.gap(GapKind::Broken, place, Error::new(problem).hint(hint))
     }
+}
+
+fn is_foreign_kind(kind: &str) -> bool {
+    !matches!(kind, "" | "Kustomization" | "Component")
 }
 
 /// The one of `names` that Go's JSON decoder takes `key` for. It ignores case, and takes `ſ` for `s`.

@@ -111,6 +111,8 @@ impl From<Gap> for Error {
     fn from(gap: Gap) -> Self {
         match gap.kind {
             GapKind::Unavailable => gap.error,
+            // It is about that file or folder as a whole.
+            _ if gap.line == 1 && gap.error.message.starts_with(&format!("{} ", gap.file)) => gap.error,
             _ => Self { message: format!("{}:{}: {}", gap.file, gap.line, gap.error.message), ..gap.error },
         }
     }

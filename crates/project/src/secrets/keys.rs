@@ -40,7 +40,7 @@ impl Identity {
 
     /// The X25519 key that an ed25519 key stands for, as ssh-to-age has it. `None` if it has a passphrase.
     fn from_ssh(file: &Path) -> Option<Self> {
-        let key = ssh_key::PrivateKey::from_openssh(text::decode(&read_regular(file).ok()?).trim()).ok()?;
+        let key = ssh_private_key(&text::decode(&read_regular(file).ok()?))?;
         let secret = SigningKey::from_bytes(&key.key_data().ed25519()?.private.to_bytes()).to_scalar_bytes();
         Some(Self { secret, source: file.display().to_string() })
     }
@@ -74,6 +74,12 @@ impl Identity {
     }
 }
 
+/// A key that was pasted may have spaces around its lines.
+fn ssh_private_key(text: &str) -> Option<ssh_key::PrivateKey> {
+    let lines: Vec<&str> = text.trim().lines().map(str::trim).collect();
+    ssh_key::PrivateKey::from_openssh(lines.join("\n")).ok()
+}
+
 fn key_file() -> Option<PathBuf> {
     let config = || path_from_env("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
     path_from_env("SOPS_AGE_KEY_FILE").or_else(|| Some(config()?.join("sops/age/keys.txt")))
@@ -95,7 +101,7 @@ pub fn recipient(key: &str) -> Result<String> {
     if let Some(public) = text.split_whitespace().find_map(|word| decode(word, PUBLIC_PREFIX)) {
         return Ok(encode(PUBLIC_PREFIX, &public));
     }
-    let private = || ssh_key::PrivateKey::from_openssh(text).ok().map(|key| key.public_key().clone());
+    let private = || ssh_private_key(text).map(|key| key.public_key().clone());
     let ssh = ssh_key::PublicKey::from_openssh(text).ok().or_else(private);
     let edwards = ssh.and_then(|key| VerifyingKey::from_bytes(&key.key_data().ed25519()?.0).ok());
     // What was given is not quoted: it may be a private key.

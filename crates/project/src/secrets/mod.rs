@@ -115,7 +115,7 @@ impl Secrets<'_> {
         let slots = self.store.slots(names, &ledger, Some(&sops))?;
         if let Some(Slot { entry, .. }) = slots.iter().find(|slot| slot.entry.changed_elsewhere && !force) {
             let cause = match entry.state {
-                State::Unverified => "it was not written here, and none of your keys opens it",
+                State::Unverified => "it was not written here, and is damaged or none of your keys opens it",
                 _ => "it was changed elsewhere, and differs from your plaintext",
             };
             let message = format!("{}.enc may hold the only copy of a value", entry.file);
@@ -126,6 +126,8 @@ impl Secrets<'_> {
                 let sealed = sops.encrypt_bytes(&slot.entry.file, value, rules.recipients(&slot.path)?)?;
                 Ok(Some(Sealed { path: slot.path.clone(), value: value.clone(), sealed }))
             }
+            // An agent could copy a twin into a store that has other recipients, and have our key open it.
+            (None, _) if self.trust.is_some() => Ok(None),
             _ => reseal(slot, &rules, &sops),
         };
         let twins = slots.par_iter().map(seal).collect::<Result<Vec<_>>>()?;

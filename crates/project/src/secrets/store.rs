@@ -115,19 +115,17 @@ impl Store {
         values.into_iter().filter_map(Name::from_file_name).collect()
     }
 
-    /// The entries whose file name has each of `words`, in any letter case. All of them, for no words.
+    /// The entries that fit each of `words`: `NAME/KEY` or a whole file name exactly, and any other word as
+    /// a part of the file name in any letter case. All of them, for no words.
     pub(super) fn matching(&self, words: &[String]) -> Result<Vec<Name>> {
-        let parts: Vec<_> = words.iter().flat_map(|word| word.split('/')).map(str::to_lowercase).collect();
         let mut names = self.names();
-        names.retain(|name| parts.iter().all(|part| name.file_name().to_lowercase().contains(part)));
-        let is_exact = |name: &Name| {
-            let whole =
-                [&name.name, &name.namespace, &name.key, &name.file_name()].map(|part| part.to_lowercase());
-            parts.iter().all(|part| whole.contains(part))
-        };
-        // Otherwise `key` could not be named beside `key2`.
-        if names.iter().any(is_exact) {
-            names.retain(is_exact);
+        for word in words {
+            let exact = match word.contains('/') {
+                true => Some(Name::parse(word, None, None)?),
+                false => Name::from_file_name(word.trim_end_matches(".enc")),
+            };
+            let has_part = |name: &Name| name.file_name().to_lowercase().contains(&word.to_lowercase());
+            names.retain(|name| exact.as_ref().map_or_else(|| has_part(name), |exact| exact == name));
         }
         if names.is_empty() && !words.is_empty() {
             return Err(Error::new(format!("nothing in {} matches `{}`", self.name(), words.join(" ")))

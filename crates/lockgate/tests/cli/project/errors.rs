@@ -24,6 +24,7 @@ fn in_a_kustomization() {
         ("- ../overlay/kustomization.yaml\n", 3, "not in or below"),
         ("  x: [\n", 3, "not valid YAML"),
         ("namspace: a\n", 3, "did you mean `namespace`?"),
+        ("kind: kustomization\n", 3, "write `Kustomization`"),
         ("patches: b.yaml\n", 3, "is not a list"),
         ("images:\n- {name: a, newTag: v1}\n- name: b\n  newTag: 1.10\n", 6, "in quotes"),
         ("images:\n- name: a\n  tag: b\n", 5, "correct the field's name"),
@@ -49,6 +50,7 @@ fn in_a_patch() {
     check(&fields, "", "kustomization.yaml:6", "correct the patch's `path`");
     let fields = format!("patches:\n{}- path: b.yaml\n", operation("add", "/data/x"));
     check(&fields, &config_map("none", "b"), "kustomization.yaml:6", "give the patch the kind");
+    check(&fields, "kind: ConfigMap\ndata: {a: b}\n", "kustomization.yaml:6", "`metadata.name`, or write it");
 }
 
 #[test]

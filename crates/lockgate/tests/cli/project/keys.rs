@@ -38,7 +38,8 @@ fn an_ssh_key_is_an_identity() {
     site.sh(&format!("rm {PASSWORD}"));
     assert_eq!(site.ok("secrets print db/password"), "one");
 
-    site.sh("mv ~/.ssh/id_ed25519 ../moved");
+    // As if it had been pasted.
+    site.sh("sed 's/$/ \\r/' ~/.ssh/id_ed25519 > ../moved && rm ~/.ssh/id_ed25519");
     assert_has(&site.refused("secrets decrypt"), "no key was found");
     site.environment.insert("LOK8S_SSH_KEY", "../moved".into());
     site.ok("secrets decrypt");

@@ -35,6 +35,13 @@ fn its_domains_are_listed_and_the_default_is_its_own() {
 }
 
 #[test]
+fn doctor_looks_for_what_its_cluster_needs() {
+    let mut site = project();
+    site.environment.insert("PATH", "".into());
+    assert_has(&site.run("doctor --domain shop.dev").stdout, "docker      not installed");
+}
+
+#[test]
 fn its_variables_are_substituted_after_the_cache() {
     let mut site = project();
     for value in ["one", "two"] {

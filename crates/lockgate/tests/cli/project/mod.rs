@@ -9,7 +9,7 @@ mod layout;
 mod lok8s;
 mod promises;
 mod secrets;
-mod site;
+pub mod site;
 mod split;
 mod toolchain;
 mod trust;

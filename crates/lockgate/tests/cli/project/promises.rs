@@ -76,7 +76,9 @@ fn no_error_or_finding_quotes_a_value() {
     ] {
         site.write(KUSTOMIZATION, format!("{start}{fields}\n"));
         assert_lacks(&site.refused("build"), value);
-        assert_lacks(&site.run("lint").stdout, value);
+        let lint = site.run("lint");
+        assert_eq!(lint.code, 1, "{fields}: {lint:?}");
+        assert_lacks(&lint.stdout, value);
     }
     assert_lacks(&site.sandbox.stored(), value);
 }

@@ -139,6 +139,19 @@ fn one_damaged_twin_stops_them_all() {
 }
 
 #[test]
+fn a_name_with_a_slash_selects_that_value_and_no_other() {
+    let site = Site::project();
+    site.set("olddb/password2", "old");
+    site.set("db/prod/password", "prod");
+    site.refused("secrets print db/password");
+    site.refused("secrets print --name olddb password");
+    site.set("db/password", "own");
+    assert_eq!(site.ok("secrets print db/password"), "own");
+    assert_eq!(site.ok("secrets print db/password -n prod"), "prod");
+    assert_eq!(site.json("secrets print PASS")["values"].as_object().unwrap().len(), 3);
+}
+
+#[test]
 fn env_survives_the_shell() {
     let (site, value) = (Site::project(), "it's $(touch ran) `x`\n\"two\"");
     site.set("db/prod/api.key-1", value);

@@ -22,6 +22,14 @@ fn a_download_that_is_not_the_pinned_build_is_not_installed() {
 }
 
 #[test]
+fn downloads_go_through_the_proxy() {
+    let ((mut site, mirror), proxy) = (bare(), Server::new(String::new()));
+    site.environment.insert("ALL_PROXY", proxy.url.clone().into());
+    site.refused("toolchain install sops");
+    assert_eq!((proxy.requests() > 0, mirror.requests()), (true, 0));
+}
+
+#[test]
 fn only_a_person_at_a_terminal_gets_a_missing_program_installed() {
     let (site, mirror) = bare();
     assert_has(&site.refused("build"), "lockgate toolchain install kustomize");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::site::{KUSTOMIZATION, Site, TWIN, assert_has, assert_lacks, exec_generator, prints};
+use super::site::{KUSTOMIZATION, PASSWORD, Site, TWIN, assert_has, assert_lacks, exec_generator, prints};
 use crate::support::{column, token};
 
 fn states(site: &Site) -> Vec<String> {
@@ -60,6 +60,18 @@ fn a_tool_encrypts_only_to_approved_recipients() {
     site.write(".sops.yaml", rules);
     site.append("clusters/local/cluster.yaml", &format!("  gitops: {{age: {stranger}}}\n"));
     assert_eq!(agent.error("build", json!({"split": true})), "clusters/local/cluster.yaml is not trusted");
+}
+
+#[test]
+fn a_tool_does_not_open_a_twin_for_other_recipients() {
+    let site = Site::with_secret("one");
+    site.ok("secrets encrypt");
+    site.sh(&format!("rm {PASSWORD}"));
+    let stranger = Site::project().json("secrets init")["recipient"].take();
+    site.write(".sops.yaml", format!("creation_rules: [{{age: {stranger}}}]\n"));
+    site.ok("trust --yes");
+    assert_eq!(site.agent("mutating").call("secrets_encrypt", json!({}))["written"], json!([]));
+    assert_eq!(site.json("secrets encrypt")["written"], json!([TWIN]));
 }
 
 #[test]

@@ -41,7 +41,9 @@ impl Render for Listing {
                 State::Stale => (style::WARNING, "stale", "run `lockgate secrets encrypt`"),
                 State::Plaintext => (style::WARNING, "plaintext", "run `lockgate secrets encrypt`"),
                 State::NeedsDecrypt => (style::INFO, "needs decrypt", "run `lockgate secrets decrypt`"),
-                State::Unverified => (style::INFO, "unverified", "comparing it takes sops and your key"),
+                State::Unverified => {
+                    (style::INFO, "unverified", "comparing it takes sops, your key and an intact twin")
+                }
             };
             [
                 (style::PLAIN, entry.name.file_name()),

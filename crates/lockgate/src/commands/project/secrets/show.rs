@@ -13,7 +13,7 @@ use crate::ui::{Format, style};
 #[derive(clap::Args)]
 #[command(add = Tool::NEVER)]
 pub struct Print {
-    /// NAME/KEY, or words that the file name must have
+    /// NAME/KEY or NAME/NAMESPACE/KEY; or words that the file name must have
     #[arg(value_name = "WORD", required_unless_present_any = ["name", "all"])]
     matching: Vec<String>,
     /// The Secret's name
@@ -48,7 +48,12 @@ pub struct Env {
 
 impl Print {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let words: Vec<_> = self.name.iter().chain(&self.namespace).chain(&self.matching).cloned().collect();
+        let words = match self.matching.as_slice() {
+            [key] if key.contains('/') || self.name.is_some() => {
+                vec![Name::parse(key, self.name.as_deref(), self.namespace.as_deref())?.file_name()]
+            }
+            words => self.name.iter().chain(&self.namespace).chain(words).cloned().collect(),
+        };
         let values = with_secrets(context, &self.domain, |secrets| secrets.values(&words))?;
         let as_text = |(name, value): &(Name, Vec<u8>)| match str::from_utf8(value) {
             Ok(text) => Ok((name.file_name(), text.to_owned())),

@@ -10,7 +10,7 @@ use crate::context::Context;
     "Use when secrets_list shows `plaintext` or `stale`. The .enc files are the ones to commit."
 ))]
 pub struct Encrypt {
-    /// Only the secrets whose file name has each of these words
+    /// Only NAME/KEY, or the secrets whose file name has each of these words
     #[arg(value_name = "WORD")]
     matching: Vec<String>,
     /// Also replace twins that were changed elsewhere
@@ -24,7 +24,7 @@ pub struct Encrypt {
 #[derive(clap::Args)]
 #[command(add = Tool::NEVER)]
 pub struct Decrypt {
-    /// Only the secrets whose file name has each of these words
+    /// Only NAME/KEY, or the secrets whose file name has each of these words
     #[arg(value_name = "WORD")]
     matching: Vec<String>,
     /// Also replace plaintext that differs
