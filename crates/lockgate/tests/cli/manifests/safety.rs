@@ -2,7 +2,9 @@
 
 use std::net::TcpListener;
 
-use super::{WEB, places, report, run, unpinned};
+use serde_json::json;
+
+use super::{CHART, WEB, places, report, run, unpinned};
 use crate::support::{Sandbox, random};
 
 #[test]
@@ -77,4 +79,41 @@ fn no_secret_value_is_shown_or_stored() {
     files.iter().for_each(|(path, _)| assert!(shown.contains(path), "nothing was found in {path}"));
     assert_eq!(shown.lines().filter(|line| line.contains(&value)).collect::<Vec<_>>(), [""; 0]);
     assert!(!sandbox.stored().contains(&value));
+}
+
+#[test]
+fn a_secret_value_beside_a_finding_is_masked() {
+    // Plain words under plain names, which no detector of tokens would know.
+    let value = "mauvegiraffe";
+    let image = "images: [{name: web, newTag: latest}]";
+    let secret =
+        format!("{{apiVersion: v1, kind: Secret, metadata: {{name: s}}, stringData: {{a: {value}}}}}");
+    let template = format!(
+        "{}---\n{}",
+        WEB.replace("web:1", "web:{{ .Values.tag }}"),
+        secret.replace(value, "'{{ .Values.a }}'")
+    );
+    let add = json!([{"op": "add", "path": "/data", "value": {"b": value}}]);
+    for kustomization in [
+        format!("{{resources: [web.yaml], {image}, secretGenerator: [{{name: s, literals: [a={value}]}}]}}"),
+        format!("{{resources: [web.yaml], SecretGenerator: [{{name: s, Literals: [a={value}]}}], {image}}}"),
+        format!("helmCharts: [{{name: shop, valuesInline: {{tag: latest, a: {value}}}}}]"),
+        format!("helmCharts:\n- name: shop\n  valuesInline:\n    {{a: {value}, tag: latest}}"),
+        format!("{{resources: [secret.yaml, web.yaml], {image}, patches: [{{patch: '{secret}'}}]}}"),
+        format!(
+            "{{resources: [secret.yaml, web.yaml], patches: [{{target: {{name: s}}, patch: '{add}'}}], {image}}}"
+        ),
+    ] {
+        let sandbox = Sandbox::committed(&[
+            ("app/kustomization.yaml", &kustomization),
+            ("app/web.yaml", WEB),
+            ("app/secret.yaml", &secret.replace(value, "other")),
+            ("app/charts/shop/Chart.yaml", CHART),
+            ("app/charts/shop/values.yaml", "tag: 1"),
+            ("app/charts/shop/templates/all.yaml", &template),
+        ]);
+        let shown = run(&sandbox, &["audit", "app"]).stdout;
+        assert!(shown.contains("--> app/kustomization.yaml") && shown.contains("[redacted]"), "{shown}");
+        assert!(!shown.contains(value), "{shown}");
+    }
 }
