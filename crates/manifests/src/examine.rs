@@ -91,7 +91,8 @@ fn run(config: &Config, request: &Request) -> Result<(CheckReport, Summary)> {
         seen.push(observation);
     }
     let is_gone = claims.settle(&examined, &plan.selected);
-    let findings = store?
+    let store = store?;
+    let findings = store
         .record(&project, seen, |gate_id, file, finding| gate_id == about.id && is_gone(file, finding))?;
     claims.save()?;
 
@@ -104,7 +105,11 @@ fn run(config: &Config, request: &Request) -> Result<(CheckReport, Summary)> {
     let is_scored = gate == Gate::Audit && (all.objects > 0 || report.total > 0 || !plan.domains.is_empty());
     let score =
         is_scored.then(|| Score::of(&report.findings, &all.doubts, all.objects, !plan.domains.is_empty()));
-    let domains = plan.domains.into_iter().map(|domain| domain.name).collect();
+    let domains: Vec<_> = plan.domains.into_iter().map(|domain| domain.name).collect();
+    if let Some(Score { score, grade, .. }) = score {
+        let scope = if domains.is_empty() { located.part.clone() } else { domains.join(", ") };
+        store.record_score(&report.project, score, grade, &scope)?;
+    }
     Ok((report, Summary { domains, objects: all.objects, score }))
 }
 
@@ -127,7 +132,7 @@ fn refuse_if_unexamined(plan: &Plan, all: &mut Notes, found_nothing: bool) -> Re
     Ok(())
 }
 
-fn examine_all(examiner: Examiner, plan: &Plan) -> Vec<(Owner, Notes)> {
+pub(crate) fn examine_all(examiner: Examiner, plan: &Plan) -> Vec<(Owner, Notes)> {
     let mut parts =
         examiner.each(plan.targets.clone(), Setting { is_part: plan.is_narrowed, ..Setting::default() });
     if let (true, [(owner, notes)], [part]) = (plan.is_narrowed, &mut parts[..], &plan.selected[..]) {
@@ -153,7 +158,7 @@ fn examine_all(examiner: Examiner, plan: &Plan) -> Vec<(Owner, Notes)> {
 type Owners = HashMap<(String, &'static str, String), BTreeSet<Owner>>;
 
 /// One hit for each thing to mend, however many overlays render it, and who gave each.
-fn merge(mut found: Vec<(Owner, Traced)>) -> (Vec<Hit>, Owners) {
+pub(crate) fn merge(mut found: Vec<(Owner, Traced)>) -> (Vec<Hit>, Owners) {
     found.sort_by(|(_, a), (_, b)| {
         (&a.identity, b.severity, &a.message).cmp(&(&b.identity, a.severity, &b.message))
     });

@@ -69,6 +69,7 @@ macro_rules! fixtures {
 fixtures! {
     types: lint::types::RULES,
     names: lint::names::RULES,
+    constraints: lint::constraints::RULES,
     apis: lint::apis::RULES,
     duplicates: lint::duplicates::RULES,
     selectors: wiring::selectors::RULES,
@@ -134,6 +135,7 @@ fn a_wrong_type_anywhere_is_survived() {
         include_str!("../fixtures/workloads.yaml"),
         include_str!("../fixtures/references.yaml"),
         include_str!("../fixtures/budgets.yaml"),
+        include_str!("../fixtures/constraints.yaml"),
     ];
     for (text, odd) in
         texts.iter().flat_map(|text| ["[[]]", "{é: {}}", "-9223372036854775808", "é%"].map(|odd| (text, odd)))

@@ -1,8 +1,10 @@
 //! What would fail to deploy, or to connect.
 
 pub(crate) mod apis;
+pub(crate) mod constraints;
 pub(crate) mod duplicates;
 pub(crate) mod names;
+mod quantity;
 pub(crate) mod types;
 
 use lockgate_findings::Rule;
@@ -17,6 +19,7 @@ pub(crate) const RULES: &[&[&Rule]] = &[
     apis::RULES,
     types::RULES,
     names::RULES,
+    constraints::RULES,
     duplicates::RULES,
     selectors::RULES,
     ports::RULES,
@@ -33,6 +36,7 @@ pub(crate) fn check<'a, 's>(build: &Build<'a>, source: impl Fn(usize) -> &'s str
     duplicates::check(build, source, flaws);
     types::check(build, flaws);
     names::check(build, flaws);
+    constraints::check(build, flaws);
     apis::unknown(build, flaws);
     references::check(build, flaws);
 }

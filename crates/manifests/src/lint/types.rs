@@ -7,6 +7,7 @@ use lockgate_common::text::{nearest, shorten};
 use lockgate_findings::Severity;
 use lockgate_yaml::{Entry, Node, Scalar};
 
+use super::quantity;
 use crate::Version;
 use crate::build::Build;
 use crate::fields::{Fields, did_you_mean, is_placeholder, misspelt};
@@ -178,7 +179,7 @@ impl<'a> Walk<'_, 'a> {
     fn scalar(&mut self, node: &'a Node<'a>, shape: &Shape, schema: Schema<'a>, slot: Slot<'a>) {
         let (text, choices) = (node.word(""), schema.choices());
         let problem = match shape {
-            Shape::Quantity if node.as_str().is_some_and(|text| !is_quantity(text)) => {
+            Shape::Quantity if node.as_str().is_some_and(|text| quantity::parse(text).is_none()) => {
                 "a quantity such as `500m` or `128Mi`".to_owned()
             }
             Shape::Base64
@@ -283,14 +284,4 @@ fn described(node: &Node) -> &'static str {
         None if node.is_sequence() => "a list",
         None => "a mapping",
     }
-}
-
-fn is_quantity(text: &str) -> bool {
-    const SUFFIXES: [&str; 16] =
-        ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-    let unsigned = text.trim().trim_start_matches(['+', '-']);
-    let (number, suffix) =
-        unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
-    let is_exponent = suffix.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i32>().is_ok());
-    number.parse::<f64>().is_ok() && (SUFFIXES.contains(&suffix) || is_exponent)
 }

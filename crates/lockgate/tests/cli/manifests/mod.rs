@@ -1,7 +1,9 @@
 //! `lint` and `audit`. Each rule's own cases are with its crate.
 
+mod constraints;
 mod outputs;
 mod paths;
+mod pod_security;
 mod projects;
 mod resolution;
 mod safety;

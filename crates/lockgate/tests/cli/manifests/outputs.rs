@@ -1,5 +1,7 @@
 //! The same outputs, directives, configuration and remediation as every other gate.
 
+use lockgate_common::Home;
+use lockgate_findings::Store;
 use serde_json::json;
 
 use super::{WEB, found, report, run, unpinned};
@@ -18,6 +20,24 @@ fn the_text_shows_the_line_and_the_score() {
     {
         assert!(ran.stdout.contains(expected), "{}", ran.stdout);
     }
+}
+
+#[test]
+fn the_last_score_is_kept_with_what_was_audited() {
+    let sandbox = Sandbox::committed(&[("a/web.yaml", &privileged()), ("b/web.yaml", WEB)]);
+    let recorded = |arguments: &[&str]| {
+        run(&sandbox, arguments);
+        let store = Store::open(&Home::at(sandbox.state.clone())).unwrap();
+        store
+            .scores(None)
+            .unwrap()
+            .into_iter()
+            .map(|it| format!("{} {} {}", it.score, it.grade, it.scope))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(recorded(&["lint"]), [""; 0]);
+    assert_eq!(recorded(&["audit", "a"]), ["70 C a"]);
+    assert_eq!(recorded(&["audit", "b"]), ["100 A b"]);
 }
 
 #[test]
