@@ -22,10 +22,11 @@ mod testing;
 mod tree;
 
 pub use config::Config;
-pub use engine::{Outcome, Request, check};
+pub use engine::{Draft, Drafts, Outcome, Request, STACK_BYTES, check};
 pub use excerpt::{Excerpt, Reader};
 pub use gate::Gate;
 pub use gates::ALL;
 pub use observe::Observer;
 pub use remedy::remedy;
 pub use secrets::{redact, redact_all};
+pub use tree::Scope;

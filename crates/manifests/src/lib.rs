@@ -7,6 +7,7 @@ mod audit;
 mod build;
 mod claims;
 mod domain;
+mod draft;
 mod examine;
 mod fields;
 mod files;
@@ -26,6 +27,7 @@ mod version;
 mod wiring;
 
 pub use audit::score::{Check, Score, Verdict};
+pub use draft::{Depth, draft};
 pub use examine::{Request, Summary, examine};
 use flaw::{count, joined};
 use lockgate_findings::{About, Severity};

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use lockgate_common::{Error, OrFail, Result, text};
 
@@ -14,6 +15,8 @@ pub struct Bounds {
     root: PathBuf,
     /// Reached by `..` only, never by a link.
     beyond: Vec<PathBuf>,
+    /// A file, and an editor's text that is read in its place.
+    unsaved: Option<(PathBuf, Arc<str>)>,
 }
 
 /// Why a path cannot be read.
@@ -37,12 +40,29 @@ pub(crate) enum Class {
 
 impl Bounds {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), beyond: Vec::new() }
+        Self { root: root.into(), beyond: Vec::new(), unsaved: None }
     }
 
     /// Also admits what lies in `folders`, if a path without a link names it.
     pub fn and(self, folders: Vec<PathBuf>) -> Self {
         Self { beyond: folders, ..self }
+    }
+
+    /// Reads `text` in place of `file`, which must exist and have its links resolved.
+    pub fn with_unsaved(self, file: PathBuf, text: Arc<str>) -> Self {
+        Self { unsaved: Some((file, text)), ..self }
+    }
+
+    pub(crate) fn has_unsaved(&self) -> bool {
+        self.unsaved.is_some()
+    }
+
+    /// Reads a path that [`Self::resolve`] gave.
+    pub(crate) fn read_resolved(&self, real: &Path) -> io::Result<Vec<u8>> {
+        match &self.unsaved {
+            Some((file, text)) if file == real => Ok(text.as_bytes().to_vec()),
+            _ => read_regular(real),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -71,7 +91,7 @@ impl Bounds {
 
     /// The file's bytes, or `None` if there is none.
     pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        match self.resolve(path).and_then(|real| read_regular(&real).map_err(Unreadable::Io)) {
+        match self.resolve(path).and_then(|real| self.read_resolved(&real).map_err(Unreadable::Io)) {
             Ok(bytes) => Ok(Some(bytes)),
             Err(Unreadable::Io(cause)) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(Unreadable::Io(cause)) => {

@@ -1,6 +1,7 @@
 //! One run: which gates, over which tree, and what that run may resolve.
 
 mod baseline;
+mod draft;
 mod pass;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ use crate::cache::Cache;
 use crate::scan::Active;
 use crate::tree::Tree;
 use crate::{ALL, Config, Gate, Observer, Reader};
+pub use draft::{Draft, Drafts};
 use pass::Pass;
 
 /// Parsers recurse on nested input, up to their limits.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 pub struct Request<'a> {
     pub target: &'a Located,
@@ -38,8 +40,12 @@ pub struct Outcome {
 
 /// Runs the gates and records what they find.
 pub fn check(home: &Home, config: &Config, request: &Request) -> Result<Outcome> {
+    on_every_core(|| run(home, config, request))
+}
+
+fn on_every_core<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    threads.or_fail(|| "cannot start threads")?.install(|| run(home, config, request))
+    threads.or_fail(|| "cannot start threads")?.install(work)
 }
 
 fn run(home: &Home, config: &Config, request: &Request) -> Result<Outcome> {

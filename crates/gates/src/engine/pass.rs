@@ -36,16 +36,8 @@ struct Slot {
 }
 
 impl Pass<'_> {
-    pub fn run(
-        &self,
-        tree: &Tree,
-        cache: &Cache,
-        mut earlier: HashMap<Key, Record>,
-        selects: &Selects,
-    ) -> Seen {
-        let mut slots: Vec<Slot> = (tree.entries.iter())
-            .map(|entry| Slot { record: cache::key(entry).and_then(|key| earlier.remove(&key)), keep: true })
-            .collect();
+    pub fn run(&self, tree: &Tree, cache: &Cache, earlier: HashMap<Key, Record>, selects: &Selects) -> Seen {
+        let mut slots = slots(tree, earlier);
         let changed = self.scan_what_is_missing(tree, &mut slots, selects);
 
         let scanned: Vec<Option<&Scanned>> =
@@ -75,6 +67,15 @@ impl Pass<'_> {
         }
         seen.skipped.iter_mut().for_each(|skipped| skipped.path = redact(&skipped.path).into_owned());
         seen
+    }
+
+    /// What the gates remember of each entry, and nothing else of it.
+    pub fn facts(&self, tree: &Tree, earlier: HashMap<Key, Record>) -> Vec<Option<Box<Scanned>>> {
+        let mut slots = slots(tree, earlier);
+        self.scan_what_is_missing(tree, &mut slots, &|_| false);
+        let facts = |slot: Slot| Some(slot.record?.scanned?.facts).filter(|facts| !facts.is_empty());
+        let alone = |facts| Box::new(Scanned { facts, ..Scanned::default() });
+        slots.into_iter().map(|slot| facts(slot).map(alone)).collect()
     }
 
     /// Returns whether there is anything new to cache.
@@ -107,7 +108,7 @@ impl Pass<'_> {
         reading.fold(0, |set, active| set | 1 << active.place)
     }
 
-    fn whole_repo(
+    pub fn whole_repo(
         &self,
         tree: &Tree,
         active: &Active,
@@ -144,6 +145,11 @@ impl Pass<'_> {
             Content::Disk { .. } | Content::Blob { .. } => {}
         }
     }
+}
+
+fn slots(tree: &Tree, mut earlier: HashMap<Key, Record>) -> Vec<Slot> {
+    let cached = |entry| Slot { record: cache::key(entry).and_then(|key| earlier.remove(&key)), keep: true };
+    tree.entries.iter().map(cached).collect()
 }
 
 fn is_below(path: &str, folder: &str) -> bool {

@@ -2,16 +2,20 @@
 
 mod git;
 mod ignore;
+mod scope;
 mod walk;
 
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
+use foldhash::HashMap;
 use gix::ObjectId;
 use lockgate_common::Result;
 
 pub(crate) use git::Git;
 pub(crate) use ignore::IgnoreRules;
+pub use scope::Scope;
 
 /// The most that a parser is given at once, and the size of a window on a larger file.
 pub(crate) const MAX_WHOLE_BYTES: u64 = 8 << 20;
@@ -60,20 +64,31 @@ pub(crate) struct Tree {
     pub commit: Option<ObjectId>,
     /// In the byte order of their paths.
     pub entries: Vec<Entry>,
+    /// An editor's text, which is read in place of those files.
+    pub unsaved: HashMap<String, Arc<str>>,
+    /// The one file whose findings are wanted. A gate may save itself the others.
+    pub drafted: Option<String>,
+    /// If there, it collects the path of each file that is opened.
+    pub opened: Option<Mutex<Vec<String>>>,
 }
 
 impl Tree {
+    pub fn new(root: &Path, git: Option<Git>, entries: Vec<Entry>) -> Self {
+        let (root, unsaved) = (root.to_owned(), HashMap::default());
+        Self { root, git, commit: None, entries, unsaved, drafted: None, opened: None }
+    }
+
     /// Tracked files that are on disk, and untracked ones that are not ignored.
     pub fn working(root: &Path) -> Result<Self> {
         let git = Git::open(root)?;
         let entries = walk::list(root, git.as_ref())?;
-        Ok(Self { root: root.to_owned(), git, commit: None, entries })
+        Ok(Self::new(root, git, entries))
     }
 
     pub fn staged(root: &Path) -> Result<Self> {
         let git = Git::require(root, "--staged")?;
         let entries = git.index()?.into_iter().filter_map(git::Tracked::into_entry).collect();
-        Ok(Self { root: root.to_owned(), git: Some(git), commit: None, entries })
+        Ok(Self::new(root, Some(git), entries))
     }
 
     /// The commit at which `revision` and `HEAD` parted.
@@ -83,7 +98,7 @@ impl Tree {
         let tracked = commit.map(|commit| git.files_of(commit)).transpose()?.unwrap_or_default();
         let entries = tracked.into_iter().filter_map(git::Tracked::into_entry).collect();
         let commit = Some(commit.unwrap_or_else(|| git.local().object_hash().null()));
-        Ok(Self { root: root.to_owned(), git: Some(git), commit, entries })
+        Ok(Self { commit, ..Self::new(root, Some(git), entries) })
     }
 
     pub fn position(&self, path: &str) -> Option<usize> {
@@ -117,6 +132,12 @@ impl Tree {
     }
 
     pub fn open(&self, entry: &Entry) -> io::Result<Box<dyn Read>> {
+        if let Some(Ok(mut opened)) = self.opened.as_ref().map(Mutex::lock) {
+            opened.push(entry.path.clone());
+        }
+        if let Some(text) = self.unsaved.get(&entry.path) {
+            return Ok(Box::new(Cursor::new(Arc::<[u8]>::from(text.clone()))));
+        }
         match (&entry.content, &self.git) {
             (Content::Disk { .. }, _) => Ok(Box::new(open_unless_link(&self.root.join(&entry.path))?)),
             (Content::Blob { id, .. }, Some(git)) => Ok(Box::new(Cursor::new(git.blob(*id)?))),

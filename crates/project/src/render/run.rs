@@ -67,7 +67,7 @@ impl Renderer<'_> {
             let stderr = stderr.replace(&*copy.to_string_lossy(), &base.to_string_lossy());
             failure::explain(target, snapshot, &stderr, None)
         })?;
-        entry.and_then(|entry| entry.store(&yaml));
+        entry.filter(|_| !self.bounds.has_unsaved()).and_then(|entry| entry.store(&yaml));
         Ok(Rendered { yaml, ..Rendered::default() })
     }
 

@@ -8,7 +8,7 @@ use lockgate_common::{Error, text};
 use serde_json::Value;
 
 use super::{Gap, GapKind, Target, chart, kustomization};
-use crate::files::{Bounds, Unreadable, read_regular};
+use crate::files::{Bounds, Unreadable};
 use crate::secrets::is_stored_value;
 
 /// Stands for a stored value. It parses as an env file too.
@@ -141,7 +141,7 @@ impl<'a> Snapshot<'a> {
 
     pub(super) fn read(&mut self, path: &Path, place: Place) -> Option<(PathBuf, Vec<u8>)> {
         let real = self.resolve(path, place)?;
-        match read_regular(&real) {
+        match self.bounds.read_resolved(&real) {
             Ok(bytes) => Some((real, bytes)),
             Err(cause) => self.unreadable(path, place, &cause),
         }
