@@ -43,6 +43,11 @@ impl Owner {
         Self::new(&format!("{repository}\n{}", bounds.name(path)), domain)
     }
 
+    /// Another owner for each `name` under which the same path is deployed.
+    pub fn instance(&self, name: &str) -> Self {
+        Self::new(&format!("{}\n{name}", self.label), Some(&self.domain))
+    }
+
     pub fn owns(&self, live: &Value) -> bool {
         live["metadata"]["labels"].get(&self.label).is_some() && is_deployed(live)
     }

@@ -16,8 +16,13 @@ pub fn shared() -> &'static ControlPlane {
 
 /// One for a test that changes the whole cluster, or needs `flags` on the API server.
 pub fn private(flags: &[&str]) -> Throwaway {
+    start(|servers| servers.api_server_flags = flags.iter().map(|flag| (*flag).to_owned()).collect())
+}
+
+/// One whose servers `adjust` has changed.
+pub fn start(adjust: impl FnOnce(&mut Servers)) -> Throwaway {
     let mut servers = Servers::find(|name| Ok(program(name))).expect("the pinned servers");
-    servers.api_server_flags = flags.iter().map(|flag| (*flag).to_owned()).collect();
+    adjust(&mut servers);
     // On a thread of its own, since the test may be on a runtime already.
     let start = move || block_on(Throwaway::start(&std::env::temp_dir(), &servers));
     std::thread::spawn(start).join().expect("no panic").unwrap_or_else(|error| panic!("{error}"))

@@ -12,7 +12,7 @@ use super::rollout::{self, RolloutArgs};
 use super::{show, verdict};
 use crate::commands::Exit;
 use crate::commands::paging::FINDINGS_BYTES;
-use crate::commands::project::workspace::DomainArg;
+use crate::commands::project::workspace::{DomainArg, values_files};
 use crate::context::Context;
 use crate::ui::{Progress, Render, Text, style};
 
@@ -45,11 +45,19 @@ pub struct Subject {
     /// Only objects with these labels, such as app=web
     #[arg(long, short = 'l')]
     selector: Option<String>,
+    /// A values file for a chart (repeatable)
+    #[arg(long, short = 'f', value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// A chart's release name [default: the chart's name]
+    #[arg(long, value_name = "NAME")]
+    release: Option<String>,
 }
 
 impl Subject {
     pub fn reach<'a>(&self, context: &'a Context) -> Result<Reach<'a>> {
-        Reach::open(context, self.path.as_deref(), self.domain.domain.as_deref())
+        let mut reach = Reach::open(context, self.path.as_deref(), self.domain.domain.as_deref())?;
+        reach.chart = (values_files(&self.values)?, self.release.clone());
+        Ok(reach)
     }
 
     pub fn selector(&self) -> Result<Selector> {
@@ -62,11 +70,13 @@ impl Subject {
         let flags = [
             ("--domain", self.domain.domain.clone()),
             ("-l", self.selector.clone()),
+            ("--release", self.release.clone()),
             ("--kubeconfig", text(&context.identity.kubeconfig)),
             ("--context", context.identity.context.clone()),
             ("-n", context.identity.namespace.clone()),
         ];
-        let given = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+        let values = self.values.iter().map(|file| ("-f", Some(file.display().to_string())));
+        let given = values.chain(flags).filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
         text(&self.path).into_iter().chain(given.flatten()).collect()
     }
 }

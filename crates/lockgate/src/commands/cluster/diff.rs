@@ -141,7 +141,8 @@ fn field(out: &mut Text, FieldChange { path, before, after }: &FieldChange) {
     let values = values.into_iter().filter(|(.., value)| !value.is_null());
     if [before, after].iter().any(|value| value.as_str().is_some_and(|text| text.contains('\n'))) {
         for (style, sign, value) in values {
-            for line in value.as_str().map_or_else(|| value.to_string(), str::to_owned).lines() {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            for line in text.lines().filter(|line| *line != "…") {
                 out.end_line().styled(style, format!("        {sign} {line}"));
             }
         }

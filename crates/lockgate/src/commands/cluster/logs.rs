@@ -1,4 +1,3 @@
-use lockgate_cluster::block_on;
 use lockgate_cluster::logs::{Logs, Request, logs};
 use lockgate_cluster::site::Purpose;
 use lockgate_cluster::status::Scope;
@@ -50,7 +49,9 @@ impl Args {
             room: if context.call.is_some() { FINDINGS_BYTES } else { TERMINAL_BYTES },
             redact,
         };
-        context.ui.render(&block_on(async { logs(&connection.open().await?.0, scope, &request).await })?)?;
+        context
+            .ui
+            .render(&reach.read(async { logs(&connection.open().await?.0, scope, &request).await })?)?;
         Ok(Exit::Fine)
     }
 }

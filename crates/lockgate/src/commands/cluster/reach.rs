@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::builder::NonEmptyStringValueParser;
+use lockgate_cluster::deploy::until;
 use lockgate_cluster::site::{Caller, Connection, Identity, Purpose, Site};
-use lockgate_cluster::{Owner, object};
+use lockgate_cluster::{Owner, block_on, object};
 use lockgate_common::{Error, Result};
 use lockgate_mcp::Tier;
 use lockgate_project::Project;
@@ -51,6 +52,8 @@ pub struct Reach<'a> {
     pub site: Option<Site>,
     /// When a tool call stops waiting.
     pub cutoff: Option<Instant>,
+    /// For a chart: its values files and the name of its release.
+    pub(super) chart: (Vec<PathBuf>, Option<String>),
     is_path_given: bool,
 }
 
@@ -85,6 +88,7 @@ impl<'a> Reach<'a> {
                     .hint("leave out --domain, or the path"));
             }
             (Some(holder), _) => holder,
+            (None, None) if reach.caller().is_pinned() && project.active(None).is_err() => return Ok(reach),
             (None, _) => project.active(domain)?,
         };
         reach.site = Some(Site::new(&context.home, project, domain)?);
@@ -95,7 +99,14 @@ impl<'a> Reach<'a> {
     pub fn without_domain(context: &'a Context, path: Option<&Path>) -> Result<Self> {
         let cutoff = context.call.as_ref().map(|_| Instant::now() + CALL_PATIENCE);
         let workspace = Workspace::open(context, path)?;
-        Ok(Self { context, workspace, site: None, cutoff, is_path_given: path.is_some() })
+        Ok(Self {
+            context,
+            workspace,
+            site: None,
+            cutoff,
+            chart: Default::default(),
+            is_path_given: path.is_some(),
+        })
     }
 
     /// For a command that cannot do without a domain.
@@ -143,12 +154,31 @@ impl<'a> Reach<'a> {
         let mut source = Source::select(self.workspace.renderer(), located, self.is_path_given, name)?;
         let is_partial = self.site.is_some() && source.domain.is_none();
         source.domain = self.site.as_ref().map(|site| (site.project.clone(), site.domain.clone()));
-        let path = match source.targets.as_slice() {
-            [only] if !located.path().is_dir() => only.path(),
-            _ => &source.folder,
+        let (values, release) = self.chart.clone();
+        if !values.is_empty() || release.is_some() || source.chart().is_ok() {
+            let chart = source.chart()?;
+            (chart.values, chart.release, chart.namespace) = (values, release, self.namespace());
+        }
+        // One folder, deployed to two namespaces or as two releases, is two things: neither prunes the other.
+        let of_path = || {
+            let instance = [self.namespace(), self.chart.1.clone()].map(Option::unwrap_or_default).join("/");
+            let path = if self.is_path_given { &located.path() } else { &source.folder };
+            Owner::of(toolchain, bounds, path, None).instance(&instance)
         };
-        let owner = self.owner()?.unwrap_or_else(|| Owner::of(toolchain, bounds, path, None));
+        let owner = self.owner()?.unwrap_or_else(of_path);
         Ok(Selected { source, owner, is_partial })
+    }
+
+    /// Where objects go that name no namespace.
+    fn namespace(&self) -> Option<String> {
+        let of_cluster = || Some(self.connect(Purpose::Write).ok()?.namespace);
+        self.context.identity.namespace.clone().or_else(of_cluster)
+    }
+
+    /// Runs `reads`, which a tool call gives up at its cutoff.
+    pub fn read<T>(&self, reads: impl Future<Output = Result<T>>) -> Result<T> {
+        let late = || Error::new("the cluster is too slow to read in one call").hint("try again later");
+        block_on(async { until(self.cutoff, reads).await.ok_or_else(late)? })
     }
 
     /// Renders it. Nothing is written in the working tree.

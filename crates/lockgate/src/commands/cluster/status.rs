@@ -1,4 +1,3 @@
-use lockgate_cluster::block_on;
 use lockgate_cluster::site::{Connection, Driver, Purpose, Summary};
 use lockgate_cluster::status::{Node, Scope, Status, Workload, status};
 use lockgate_common::{Error, Result};
@@ -49,7 +48,7 @@ impl Args {
             (Err(problem), Some(site)) if site.is_absent() && !reach.caller().is_pinned() => {
                 Report::unreachable(Summary::of(site), problem)
             }
-            (connection, _) => block_on(self.survey(context, &reach, connection?))?,
+            (connection, _) => reach.read(self.survey(context, &reach, connection?))?,
         };
         context.ui.render(&report)?;
         Ok(verdict(report.status.ok))

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use lockgate_common::{Located, Result, is_git_root, locate};
+use lockgate_common::{Located, OrFail, Result, is_git_root, locate};
 use lockgate_project::trust::{self, Trust};
 use lockgate_project::{Bounds, Project, Renderer};
 use lockgate_toolchain::{Package, Toolchain};
@@ -59,6 +59,12 @@ impl<'a> Workspace<'a> {
     pub fn renderer(&self) -> Renderer<'_> {
         Renderer { home: &self.context.home, toolchain: &self.toolchain, bounds: &self.bounds }
     }
+}
+
+/// What `--values` names, with its links resolved.
+pub fn values_files(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let real = |file: &PathBuf| file.canonicalize().or_fail(|| format!("cannot open {}", file.display()));
+    given.iter().map(real).collect::<Result<_>>().map_err(|error| error.hint("give --values a file"))
 }
 
 fn everywhere(located: &Located) -> Vec<PathBuf> {
