@@ -93,12 +93,10 @@ impl<'a> Validation<'_, 'a> {
                 self.refuse(&CONFLICT, spec, "strategy.rollingUpdate", message);
             }
             "HorizontalPodAutoscaler" => {
-                if spec
-                    .number("minReplicas")
-                    .zip(spec.number("maxReplicas"))
-                    .is_some_and(|(min, max)| min > max)
-                {
-                    self.refuse(&CONFLICT, spec, "minReplicas", "`minReplicas` is above `maxReplicas`");
+                let range = spec.number("minReplicas").zip(spec.number("maxReplicas"));
+                if let Some((least, most)) = range.filter(|(least, most)| least > most) {
+                    let message = format!("`minReplicas` is {least}, but `maxReplicas` only {most}");
+                    self.refuse(&CONFLICT, spec, "minReplicas", message);
                 }
             }
             "CronJob" => {
