@@ -1,0 +1,145 @@
+//! Watches, of metadata only: a reconcile reads what it needs itself, and no request's content can stall a watch.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures::{AsyncBufReadExt, TryStreamExt};
+use http::{Request, header};
+use lockgate_cluster::api::{Resource, encode};
+use lockgate_cluster::json::Fields;
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::queue::Key;
+use super::{OWNER, Operator, REPLICA, SYSTEM_NAMESPACE, state};
+use crate::api::{AccessSpec, ApprovalSpec, GrantSpec, Kind, MirrorSpec, ReceiptSpec, ReplicaSpec, RunSpec};
+
+const RETRY: Duration = Duration::from_secs(1);
+/// Below the client's own read time-out.
+const WATCH_SECONDS: u32 = 240;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Event {
+    /// It, or something that was made for it, came, went or was edited.
+    Request(Key),
+    /// Some request in this namespace changed, if only in its status.
+    Namespace(String),
+    Grant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    Grant,
+    Approval,
+    Request,
+    /// It names its request in an annotation, and so finds work that the request's loss would hide.
+    Trace,
+}
+
+pub(super) async fn all(operator: &Operator<'_>, events: UnboundedSender<Event>) {
+    let core = |kind, plural, is_namespaced| Resource::new("v1", kind, plural, is_namespaced);
+    let sources = [
+        (GrantSpec::resource(), None, "", Meaning::Grant),
+        (ApprovalSpec::resource(), None, "", Meaning::Approval),
+        (ReplicaSpec::resource(), None, "", Meaning::Request),
+        (AccessSpec::resource(), None, "", Meaning::Request),
+        (MirrorSpec::resource(), None, "", Meaning::Request),
+        (RunSpec::resource(), None, "", Meaning::Request),
+        (ReceiptSpec::resource(), None, "", Meaning::Trace),
+        (core("Namespace", "namespaces", false), None, REPLICA, Meaning::Trace),
+        (core("Secret", "secrets", true), Some(SYSTEM_NAMESPACE), state::LABEL, Meaning::Trace),
+    ];
+    let watches = sources.map(|(resource, namespace, labels, meaning)| {
+        let path = format!("{}?labelSelector={}", resource.collection(namespace), encode(labels));
+        Watch { operator, events: &events, resource, path, meaning, seen: HashMap::new() }.run()
+    });
+    futures::future::join_all(watches).await;
+}
+
+struct Watch<'a> {
+    operator: &'a Operator<'a>,
+    events: &'a UnboundedSender<Event>,
+    resource: Resource,
+    path: String,
+    meaning: Meaning,
+    /// Each object's generation, by its UID.
+    seen: HashMap<String, i64>,
+}
+
+type Broken = Box<dyn std::error::Error>;
+
+impl Watch<'_> {
+    async fn run(mut self) {
+        loop {
+            if let Err(cause) = self.follow().await {
+                (self.operator.log)(&format!("cannot watch {}: {cause}", self.resource.qualified()));
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+
+    /// Lists, then watches until the server has forgotten where we were.
+    async fn follow(&mut self) -> Result<(), Broken> {
+        let client = self.operator.api.client();
+        let request = |path: &str, shape| {
+            let accept = format!("application/json;as={shape};g=meta.k8s.io;v=v1");
+            Request::get(path).header(header::ACCEPT, accept).body(Vec::new())
+        };
+        let list: Value = client.request(request(&self.path, "PartialObjectMetadataList")?).await?;
+        self.seen.clear();
+        list.list("/items").iter().for_each(|object| self.notice(object, false));
+        // Whatever went unseen, looking at every request again makes up for it.
+        self.send(Event::Grant);
+        let mut version = list.text("/metadata/resourceVersion").to_owned();
+        drop(list);
+        loop {
+            let path = format!(
+                "{}&watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
+                self.path,
+                encode(&version)
+            );
+            let stream = client.request_stream(request(&path, "PartialObjectMetadata")?).await?;
+            let mut lines = Box::pin(stream.lines());
+            while let Some(line) = lines.try_next().await? {
+                let event: Value = serde_json::from_str(&line)?;
+                let object = &event["object"];
+                match event.text("/type") {
+                    "ERROR" if object["code"] == 410 => return Ok(()),
+                    "ERROR" => return Err(object.text("/message").into()),
+                    "BOOKMARK" => {}
+                    change => self.notice(object, change == "DELETED"),
+                }
+                version = object.text("/metadata/resourceVersion").to_owned();
+            }
+        }
+    }
+
+    fn notice(&mut self, object: &Value, is_gone: bool) {
+        let generation = object.number("/metadata/generation");
+        let is_edited = self.seen.insert(object.uid().to_owned(), generation) != Some(generation);
+        if is_gone {
+            self.seen.remove(object.uid());
+        }
+        let key = match self.meaning {
+            Meaning::Grant => return self.send(Event::Grant),
+            Meaning::Approval => None,
+            Meaning::Request => {
+                Key::parse(&[&self.resource.kind, object.namespace(), object.name(), object.uid()].join("/"))
+            }
+            // Its going must not call a receipt back.
+            Meaning::Trace if is_gone && self.resource.kind == ReceiptSpec::KIND => None,
+            Meaning::Trace => object["metadata"]["annotations"][OWNER].as_str().and_then(Key::parse),
+        };
+        if let Some(key) = key.filter(|_| is_edited || is_gone) {
+            self.send(Event::Request(key));
+        }
+        if self.meaning != Meaning::Trace {
+            self.send(Event::Namespace(object.namespace().to_owned()));
+        }
+    }
+
+    fn send(&self, event: Event) {
+        // The queue owns the watches, so it outlives them.
+        let _ = self.events.send(event);
+    }
+}
