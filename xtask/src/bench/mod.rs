@@ -3,6 +3,7 @@
 mod audit;
 mod build;
 mod check;
+mod lsp;
 mod mcp;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ use crate::Profile;
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only these
-    #[arg(value_parser = ["check", "mcp", "build", "audit"])]
+    #[arg(value_parser = ["check", "mcp", "build", "audit", "lsp"])]
     only: Vec<String>,
     /// A clone to measure on (repeatable). Without one, the default repositories are cloned
     #[arg(long = "repo", value_name = "DIR")]
@@ -45,8 +46,13 @@ impl Args {
             Bench { lockgate: crate::build(Profile::Release)?, folder: crate::target().join("bench"), repos };
         std::fs::create_dir_all(&bench.folder)?;
         type Run = fn(&Bench) -> Result<()>;
-        let all: [(&str, Run); 4] =
-            [("check", check::run), ("mcp", mcp::run), ("build", build::run), ("audit", audit::run)];
+        let all: [(&str, Run); 5] = [
+            ("check", check::run),
+            ("mcp", mcp::run),
+            ("build", build::run),
+            ("audit", audit::run),
+            ("lsp", lsp::run),
+        ];
         for (name, run) in
             all.into_iter().filter(|(name, _)| self.only.is_empty() || self.only.iter().any(|it| it == name))
         {

@@ -28,6 +28,11 @@ impl Store {
         Ok(Self { connection, path })
     }
 
+    /// Changes whenever another connection has written to the store.
+    pub fn revision(&self) -> Result<i64> {
+        self.with(|connection| connection.pragma_query_value(None, "data_version", |row| row.get(0)))
+    }
+
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         work(&self.connection).map_err(|cause| failure(&self.path, &cause))
     }

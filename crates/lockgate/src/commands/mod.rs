@@ -4,6 +4,7 @@ pub mod cluster;
 mod completions;
 mod findings;
 mod gates;
+mod lsp;
 pub mod manifests;
 mod mcp;
 mod paging;
@@ -67,6 +68,9 @@ pub enum Command {
     /// Serve these commands to a coding agent, as MCP tools
     #[command(add = Tool::NEVER)]
     Mcp(mcp::Args),
+    /// Serve findings to an editor, over the Language Server Protocol
+    #[command(add = Tool::NEVER)]
+    Lsp(lsp::Args),
     /// Print a shell's completion script
     #[command(add = Tool::NEVER)]
     Completions(completions::Args),
@@ -103,6 +107,7 @@ impl Command {
             Self::Project(command) => command.run(context),
             Self::Cluster(command) => command.run(context),
             Self::Mcp(args) => args.run(context),
+            Self::Lsp(args) => args.run(context),
             Self::Completions(args) => args.run(context),
             Self::Schema(args) => args.run(context),
             Self::Reference(args) => args.run(context),

@@ -3,6 +3,7 @@
 mod check;
 mod cluster;
 mod findings;
+mod lsp;
 mod manifests;
 mod mcp;
 mod project;

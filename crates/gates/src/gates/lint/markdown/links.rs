@@ -36,7 +36,10 @@ pub fn decode(text: &str) -> Cow<'_, str> {
 }
 
 pub fn check(repo: &Repo, report: &mut Report) {
-    let linking = repo.facts::<Vec<Link>>().filter(|(_, links)| !links.is_empty());
+    let linking: Vec<&str> = match &repo.tree.drafted {
+        Some(path) => vec![path],
+        None => repo.facts::<Vec<Link>>().filter(|(_, links)| !links.is_empty()).map(|it| it.0).collect(),
+    };
     let sites = LazyCell::new(|| Sites::find(repo));
     let project = Project {
         repo,
@@ -44,7 +47,7 @@ pub fn check(repo: &Repo, report: &mut Report) {
         publishes: &|path| sites.publishes(path),
         ignore_files: RefCell::default(),
     };
-    for (path, page) in linking.filter_map(|(path, _)| Some((path, repo.facts_of::<Page>(path)?))) {
+    for (path, page) in linking.into_iter().filter_map(|path| Some((path, repo.facts_of::<Page>(path)?))) {
         let hits: Vec<Hit> = page.links.iter().filter_map(|link| project.follow(path, &page, link)).collect();
         if hits.is_empty() || is_form(path) {
             continue;
