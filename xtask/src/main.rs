@@ -4,6 +4,7 @@ mod bench;
 mod dist;
 mod interop;
 mod test;
+mod vscode;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,6 +20,8 @@ enum Task {
     Bench(bench::Args),
     /// Test against the programs of others: MCP clients, a browser, pre-commit and linters
     Interop(interop::Args),
+    /// Lint and package the VS Code extension, and test it in code-server
+    Vscode(vscode::Args),
     /// Write the generated pages under docs/reference, and the schemas
     Docs,
     /// Make the release archive for this machine
@@ -30,6 +33,7 @@ fn main() -> Result<()> {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
         Task::Interop(args) => args.run(),
+        Task::Vscode(args) => args.run(),
         Task::Docs => docs(),
         Task::Dist => dist::run(),
     }
