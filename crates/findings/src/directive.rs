@@ -22,11 +22,12 @@ impl Directive {
     }
 }
 
+/// Which line a directive covers.
 enum Reach {
-    OwnLine,
-    NextLine,
+    Own,
+    Next,
     /// Formatters put a blank line after an HTML comment in Markdown.
-    NextFilledLine,
+    NextFilled,
 }
 
 /// Every directive of `text`, with the index of the line that it covers, in order.
@@ -39,11 +40,11 @@ pub(crate) fn find_all(text: &str) -> Vec<(usize, Directive)> {
     for (index, line) in text.lines().enumerate() {
         match parse(line) {
             None if line.trim().is_empty() => {
-                waiting.retain(|(reach, _)| matches!(reach, Reach::NextFilledLine));
+                waiting.retain(|(reach, _)| matches!(reach, Reach::NextFilled));
                 continue;
             }
             None => {}
-            Some((Reach::OwnLine, directive)) => found.push((index, directive)),
+            Some((Reach::Own, directive)) => found.push((index, directive)),
             Some(above) => {
                 waiting.push(above);
                 continue;
@@ -82,9 +83,9 @@ fn parse(line: &str) -> Option<(Reach, Directive)> {
         };
         let is_comment_mark = |c: char| c.is_whitespace() || "<!-/*#;%.{}".contains(c);
         let reach = match before.chars().chain(after.chars()).all(is_comment_mark) {
-            false => Reach::OwnLine,
-            true if opener == "<!--" => Reach::NextFilledLine,
-            true => Reach::NextLine,
+            false => Reach::Own,
+            true if opener == "<!--" => Reach::NextFilled,
+            true => Reach::Next,
         };
         Some((reach, directive))
     })

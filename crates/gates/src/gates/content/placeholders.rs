@@ -60,9 +60,8 @@ static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 fn reads(path: &FilePath) -> bool {
-    !is_record(path)
-        && !(path.is_prose()
-            && ["todo", "roadmap", "backlog"].iter().any(|name| path.name().starts_with(name)))
+    let is_plan = || ["todo", "roadmap", "backlog"].iter().any(|name| path.name().starts_with(name));
+    !(is_record(path) || path.is_prose() && is_plan())
 }
 
 fn check(file: &File, options: &Options, report: &mut Report) {

@@ -183,5 +183,5 @@ impl Project<'_> {
 
 /// Such pages are often published by a site that is built in another repository.
 fn is_in_manual(path: &str) -> bool {
-    words(split(path).0).any(|word| listed("docs doc documentation content website site wiki", word))
+    words(split(path).0).any(|word| listed("docs doc documentation content website site wiki public", word))
 }
