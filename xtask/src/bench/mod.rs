@@ -3,6 +3,7 @@
 mod audit;
 mod build;
 mod check;
+mod cluster;
 mod lsp;
 mod mcp;
 
@@ -17,7 +18,7 @@ use crate::Profile;
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only these
-    #[arg(value_parser = ["check", "mcp", "build", "audit", "lsp"])]
+    #[arg(value_parser = ["check", "mcp", "build", "audit", "lsp", "cluster"])]
     only: Vec<String>,
     /// A clone to measure on (repeatable). Without one, the default repositories are cloned
     #[arg(long = "repo", value_name = "DIR")]
@@ -46,12 +47,13 @@ impl Args {
             Bench { lockgate: crate::build(Profile::Release)?, folder: crate::target().join("bench"), repos };
         std::fs::create_dir_all(&bench.folder)?;
         type Run = fn(&Bench) -> Result<()>;
-        let all: [(&str, Run); 5] = [
+        let all: [(&str, Run); 6] = [
             ("check", check::run),
             ("mcp", mcp::run),
             ("build", build::run),
             ("audit", audit::run),
             ("lsp", lsp::run),
+            ("cluster", cluster::run),
         ];
         for (name, run) in
             all.into_iter().filter(|(name, _)| self.only.is_empty() || self.only.iter().any(|it| it == name))

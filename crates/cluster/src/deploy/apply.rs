@@ -75,8 +75,13 @@ impl<'a> Request<'a> {
         is_dry_run: bool,
     ) -> Result<Reply, Failure> {
         let (manager, dry_run) = (encode(manager), if is_dry_run { "&dryRun=All" } else { "" });
-        let path =
-            format!("{}?fieldManager={manager}&fieldValidation=Strict&force={force}{dry_run}", self.path());
+        // An apply refuses a field that the schema lacks in any case. `Strict` parses the body once more, and
+        // finds more only in a custom resource's embedded objects.
+        let validation = if self.item.id.group.contains('.') { "Strict" } else { "Ignore" };
+        let path = format!(
+            "{}?fieldManager={manager}&fieldValidation={validation}&force={force}{dry_run}",
+            self.path()
+        );
         self.api.patch(&path, APPLY, object).await
     }
 

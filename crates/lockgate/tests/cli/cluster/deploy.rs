@@ -66,6 +66,18 @@ fn a_refused_object_fails_the_deploy_and_holds_back_only_what_needs_it() {
 }
 
 #[test]
+fn a_misspelt_field_is_refused_at_any_depth_and_in_any_kind() {
+    let bed = Bed::new("misspelt");
+    bed.deploys(&[definition("Gizmo", "misspelt.test"), deployment("old", "a:1")]);
+    bed.builds(&[
+        with(deployment("old", "a:1"), &container("Args"), json!(["a"])),
+        with(deployment("new", "a:1"), "spec/template/metadata/lables/a", "b"),
+        object("misspelt.test/v1", "Gizmo", "gizmo", json!({"spec": {"sise": 1}})),
+    ]);
+    assert_eq!(summary(&bed.json("deploy")), ["failed new", "failed old", "failed gizmo"]);
+}
+
+#[test]
 fn a_workload_whose_pods_are_refused_stalls_with_the_cause() {
     let bed = Bed::new("guarded");
     bed.kubectl("label namespace guarded pod-security.kubernetes.io/enforce=baseline");
