@@ -7,6 +7,7 @@ pub const SPEC_KINDS: [&str; 8] = ["Local", "Existing", "Deploy", "Lo", "KubeOne
 /// The fields that Lockgate reads. lok8s has more, so others are allowed.
 pub fn spec_schema() -> Value {
     let text = |description: &str| json!({"description": description, "type": "string"});
+    let whole = |description: &str| json!({"description": description, "type": "integer", "minimum": 0});
     let fields = [
         ("apiVersion", json!({"type": "string", "default": "cluster.lok8s.dev/v1beta1"})),
         ("kind", json!({"description": "The cluster's driver", "type": "string", "examples": SPEC_KINDS})),
@@ -30,6 +31,10 @@ pub fn spec_schema() -> Value {
             "spec.build.artifacts",
             json!({"description": "Whether `build` also writes a file per object", "enum": ["single", "split"]}),
         ),
+        ("spec.owner", text("Says whose objects `deploy --prune` may delete, in place of the git remote")),
+        ("spec.nodes.controlPlane", whole("For `Lo`: how many control-plane nodes")),
+        ("spec.nodes.workers", whole("For `Lo`: how many workers")),
+        ("spec.tilt.port", whole("The port of Tilt's page")),
         ("spec.gitops.provider", text("Makes builds split, and fit for that controller")),
         (
             "spec.gitops.age",
