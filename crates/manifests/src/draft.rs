@@ -43,7 +43,7 @@ pub fn draft(config: &Config, renderer: Renderer, file: &Located, depth: Depth) 
         };
         let is_alone = matches!(plan.targets[..], [Target::Manifest(_)]);
         let parts = match is_alone {
-            true if !text.contains("apiVersion") => break,
+            true if !may_hold_objects(&file.part, &text) => break,
             true => examiner.each(plan.targets, Setting { is_part: true, ..Setting::default() }),
             false => examine_all(examiner, &plan),
         };
@@ -51,7 +51,7 @@ pub fn draft(config: &Config, renderer: Renderer, file: &Located, depth: Depth) 
         for (owner, notes) in parts {
             found.extend(notes.found.into_iter().map(|traced| (owner.clone(), traced)));
         }
-        // A template is not meant to be YAML.
+        // Another program's template is not meant to be YAML.
         let is_template = is_alone && text.contains("{{");
         found.retain(|(_, it)| {
             it.spot.place.file.path == file.part && !(is_template && it.rule.id == gaps::SYNTAX.id)
@@ -59,4 +59,11 @@ pub fn draft(config: &Config, renderer: Renderer, file: &Located, depth: Depth) 
         seen.extend(observer.observe(gate.about(), merge(found).0));
     }
     Ok(seen)
+}
+
+/// A script may quote objects, and a chart's template has none until it is rendered.
+fn may_hold_objects(path: &str, text: &str) -> bool {
+    let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| path.to_lowercase().ends_with(extension));
+    let is_of_chart = text.contains("{{") && path.split('/').any(|name| name == "templates");
+    is_yaml && !is_of_chart && text.contains("apiVersion")
 }

@@ -52,7 +52,9 @@ pub fn action(
     let Some(insertion) = Insertion::plan(&document.text, finding) else { return Ok(None) };
     let mut text = document.text.to_string();
     text.insert_str(insertion.offset, &insertion.with(REASON));
-    if lands_in_yaml_value(&text, &finding.file_path) || !is_waived(home, project, text.into(), finding)? {
+    if changes_yaml(&finding.file_path, &document.text, &text)
+        || !is_waived(home, project, text.into(), finding)?
+    {
         return Ok(None);
     }
     let start = Lines::of(&document.text).position(insertion.offset);
@@ -88,6 +90,9 @@ impl Insertion {
             "dockerfile" | "containerfile" => {
                 own - above.iter().rev().take_while(|it| it.ends_with('\\')).count()
             }
+            "html" | "htm" | "xml" | "svg" if is_inside_markup(above) => return None,
+            "yaml" | "yml" if is_inside_block_scalar(above, all.get(own)?) => return None,
+            "html" | "htm" | "xml" | "svg" | "yaml" | "yml" => own,
             _ if is_inside_text(above) => return None,
             _ => own,
         };
@@ -150,13 +155,28 @@ fn is_inside_text(above: &[&str]) -> bool {
         || above.iter().enumerate().any(opens_document)
 }
 
-fn lands_in_yaml_value(text: &str, path: &str) -> bool {
-    fn holds_directive(node: &Node) -> bool {
-        let mut children = node.items().iter().chain(node.entries().iter().map(|entry| &entry.value));
-        node.text().is_some_and(|text| text.contains("lockgate: ignore")) || children.any(holds_directive)
-    }
-    matches!(comment_of(path), Some(("yaml" | "yml", ..)))
-        && lockgate_yaml::documents(text).map_while(Result::ok).any(|document| holds_directive(&document))
+/// Whether the next line lies in a tag, or in an element whose content is not markup.
+fn is_inside_markup(above: &[&str]) -> bool {
+    let text = above.concat().to_ascii_lowercase();
+    let is_open = |name: &str| text.rfind(&format!("<{name}")) > text.rfind(&format!("</{name}"));
+    text.rfind('<') > text.rfind('>') || ["script", "style", "textarea"].into_iter().any(is_open)
+}
+
+/// It goes by indentation, since a chart's template does not parse.
+fn is_inside_block_scalar(above: &[&str], line: &str) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut depth = indent(line);
+    let mut parents = above.iter().rev().filter(|it| !it.trim().is_empty()).filter(|it| {
+        let is_parent = indent(it) < depth;
+        depth = depth.min(indent(it));
+        is_parent
+    });
+    parents.any(|parent| parent.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']))
+}
+
+fn changes_yaml(path: &str, before: &str, after: &str) -> bool {
+    let values = |text| Some(lockgate_yaml::parse(text).ok()?.iter().map(Node::to_json).collect::<Vec<_>>());
+    matches!(comment_of(path), Some(("yaml" | "yml", ..))) && values(before) != values(after)
 }
 
 fn is_waived(home: &Home, project: &mut Project, text: Arc<str>, finding: &Observation) -> Result<bool> {

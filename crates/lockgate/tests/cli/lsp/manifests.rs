@@ -84,3 +84,32 @@ fn a_directive_covers_a_manifest_finding() {
     assert!(editor.text("web.yaml").contains("\n          # lockgate: ignore latest_tag reason: intended\n"));
     assert_eq!(editor.lines("web.yaml", "latest_tag"), [0; 0]);
 }
+
+#[test]
+fn a_script_that_quotes_a_manifest_is_not_linted() {
+    let sandbox = Sandbox::committed(&[("deploy", "#!/bin/sh\n")]);
+    let mut editor = Editor::on(&sandbox);
+    editor.open_with("deploy", &format!("#!/bin/sh\nkubectl apply -f - <<EOF\n{WEB}EOF\n"));
+    assert_eq!(editor.rules("deploy"), [""; 0]);
+}
+
+#[test]
+fn nothing_that_the_repository_supplies_is_run() {
+    let plugin = "apiVersion: example.com/v1\nkind: Plugin\nmetadata:\n  name: a\n  annotations:\n    \
+                  config.kubernetes.io/function: 'exec: {path: ./.bin/kustomize}'\n";
+    let kustomization = "resources: [web.yaml]\ngenerators: [plugin.yaml]\n";
+    let sandbox = Sandbox::committed(&[
+        ("web.yaml", WEB),
+        ("plugin.yaml", plugin),
+        ("kustomization.yaml", kustomization),
+    ]);
+    let trace = sandbox.top.join("ran");
+    sandbox.write(".bin/kustomize", format!("#!/bin/sh\ntouch '{}'\n", trace.display()));
+    sandbox.sh("chmod +x .bin/kustomize && git config core.fsmonitor .bin/kustomize");
+    let mut editor = Editor::on(&sandbox);
+    editor.open_with("web.yaml", &format!("{WEB}      serviceAccountName: a\n"));
+    editor.open_with("kustomization.yaml", &format!("{kustomization}components: [missing]\n"));
+    editor.until_lines("kustomization.yaml", "render_failed", &[3]);
+    assert_eq!(editor.lines("web.yaml", "latest_tag"), [11]);
+    assert!(!trace.exists());
+}
