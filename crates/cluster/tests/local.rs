@@ -1,6 +1,15 @@
 //! The throwaway control plane, as another crate uses it.
 
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use lockgate_cluster::{block_on, local, testing};
+
+fn servers(folder: &Path) -> usize {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let folders = processes.filter_map(|process| std::fs::read_link(process.path().join("cwd")).ok());
+    folders.filter(|cwd| cwd.to_string_lossy().starts_with(&*folder.to_string_lossy())).count()
+}
 
 #[test]
 fn a_throwaway_control_plane_serves_and_leaves_nothing() {
@@ -14,13 +23,24 @@ fn a_throwaway_control_plane_serves_and_leaves_nothing() {
     assert!(waited.status.success(), "{waited:?}");
 
     let folder = plane.kubeconfig().parent().unwrap().to_owned();
-    let servers = || {
-        let processes = std::fs::read_dir("/proc").unwrap().flatten();
-        let folders = processes.filter_map(|process| std::fs::read_link(process.path().join("cwd")).ok());
-        folders.filter(|cwd| cwd.to_string_lossy().starts_with(&*folder.to_string_lossy())).count()
-    };
-    assert_eq!(servers(), 4);
+    assert_eq!(servers(&folder), 4);
     drop(plane);
-    assert_eq!(servers(), 0);
+    assert_eq!(servers(&folder), 0);
     assert!(!folder.exists());
+}
+
+#[test]
+fn a_kept_one_ends_by_itself_and_leaves_nothing() {
+    let plane = testing::private(&[]);
+    let folder = plane.kubeconfig().ancestors().nth(2).unwrap().to_owned();
+    let until = |holds: &dyn Fn() -> bool| {
+        let started = Instant::now();
+        while !holds() {
+            assert!(started.elapsed() < Duration::from_secs(120));
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    };
+    until(&|| folder.join("plane/volume-plugins").exists());
+    plane.keep(Duration::from_secs(1)).unwrap();
+    until(&|| servers(&folder) == 0 && !folder.exists());
 }

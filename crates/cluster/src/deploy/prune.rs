@@ -148,10 +148,11 @@ impl Leftovers {
 
     pub fn note(&self) -> Option<String> {
         let first = self.unsearched.first()?;
-        let kinds = counted(self.unsearched.len(), "kind");
-        Some(format!(
-            "{kinds}, such as {first}, could not be listed in the whole cluster, so there may be more to prune."
-        ))
+        let kinds = match self.unsearched.len() - 1 {
+            0 => first.clone(),
+            others => format!("{first} and {}", counted(others, "other kind")),
+        };
+        Some(format!("{kinds} could not be listed in the whole cluster, so there may be more to prune."))
     }
 }
 

@@ -12,9 +12,10 @@ use crate::daemon;
 
 /// Leads the servers' process group, and ends it when its input closes, which happens however we end.
 /// Told a number of seconds, it first waits that long, or until the control plane is destroyed.
+/// The servers go before their files, since the controller manager would make its folder again.
 const TETHER: &str = r#"read -r left; PATH=/usr/bin:/bin:$PATH
 while [ "${left:-0}" -gt 0 ] && [ -d "$1/plane" ]; do sleep 1; left=$((left - 1)); done
-rm -rf -- "$1"; kill -s KILL 0"#;
+trap '' HUP; kill -s HUP 0; rm -rf -- "$1"; kill -s KILL 0"#;
 
 /// A private control plane that ends, files and all, when it is dropped or its process dies.
 #[derive(Debug)]
