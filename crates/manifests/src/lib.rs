@@ -14,6 +14,7 @@ mod files;
 mod flaw;
 mod gaps;
 mod lint;
+mod locate;
 mod notes;
 mod object;
 mod plan;
@@ -30,6 +31,7 @@ pub use audit::score::{Check, Score, Verdict};
 pub use draft::{Depth, draft};
 pub use examine::{Request, Summary, examine};
 use flaw::{count, joined};
+pub use locate::{Field, locate};
 use lockgate_findings::{About, Severity};
 pub use version::Version;
 

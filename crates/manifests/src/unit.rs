@@ -133,14 +133,14 @@ impl<'r> Examiner<'r> {
 }
 
 /// What one render was made from.
-enum Sources<'r> {
+pub(crate) enum Sources<'r> {
     Written(&'r Arc<File>),
     Kustomized(Box<Replay<'r>>),
     Templated(Chart, &'r str),
 }
 
 impl<'r> Sources<'r> {
-    fn of(files: Files<'r>, target: &Target, render: &'r Arc<File>) -> Self {
+    pub fn of(files: Files<'r>, target: &Target, render: &'r Arc<File>) -> Self {
         let main = || files.read(&render.path).unwrap_or_else(|| File::unread(&render.path));
         match target {
             Target::Manifest(_) => Self::Written(render),
@@ -152,7 +152,7 @@ impl<'r> Sources<'r> {
         }
     }
 
-    fn origin(&self, object: &Node) -> Origin<'_> {
+    pub fn origin(&self, object: &Node) -> Origin<'_> {
         match self {
             Self::Written(file) => Origin::Written(file),
             Self::Kustomized(replay) => Origin::Kustomized(replay),
