@@ -8,17 +8,28 @@ use lockgate_gates::Config;
 
 use crate::commands::manifests;
 
+/// Those that have commands of their own.
+const OTHERS: &[&About] = &[manifests::GATES[0], manifests::GATES[1], &lockgate_rehearse::GATE];
+
 pub fn all() -> impl Iterator<Item = &'static About> + Clone {
-    lockgate_gates::ALL.iter().map(|gate| &gate.about).chain(manifests::GATES.iter().copied())
+    lockgate_gates::ALL.iter().map(|gate| &gate.about).chain(OTHERS.iter().copied())
 }
 
 /// The project's configuration, which may name any of them.
 pub fn config(root: &Path) -> Result<Config> {
-    Config::load(root, manifests::GATES)
+    Config::load(root, OTHERS)
+}
+
+/// The command that runs a gate, if that is not `check`.
+pub fn own_command(gate_id: &str) -> Option<&str> {
+    if gate_id == lockgate_rehearse::GATE.id {
+        return Some("rehearse");
+    }
+    OTHERS.iter().find(|about| about.id == gate_id)?.id.strip_prefix("k8s_")
 }
 
 pub fn config_schema() -> serde_json::Value {
-    Config::schema(manifests::GATES)
+    Config::schema(OTHERS)
 }
 
 pub fn rule_of(finding: &Finding) -> Option<&'static Rule> {

@@ -44,7 +44,7 @@ impl Args {
             (catalog::advice(&finding), Remedy::Steps(Vec::new()))
         };
         let project = shell_word(&finding.project);
-        let verify = match finding.gate_id.strip_prefix("k8s_") {
+        let verify = match catalog::own_command(&finding.gate_id) {
             Some(command) => format!("lockgate {command} {project}"),
             None => format!("lockgate check {project} {}", finding.gate_id),
         };

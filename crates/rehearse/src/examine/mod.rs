@@ -1,0 +1,123 @@
+//! Faults that no server refuses: objects that count on others which are not there.
+//!
+//! Lint looks for the like in a build alone, where what is missing may be in the cluster. Here the cluster
+//! is known, so what is missing is an error, unless an operator may yet make it.
+
+mod needs;
+mod services;
+
+use lockgate_cluster::json::Fields;
+use lockgate_cluster::object::Id;
+use serde_json::Value;
+
+use crate::fault::Fault;
+use crate::gaps::{Gaps, Topic};
+use crate::rules;
+use crate::world::{World, any_text, builtin};
+
+/// The faults of `now`. What was there `before` decides how sure some of them are.
+pub(crate) fn faults(now: &World, before: &World, gaps: &mut Gaps) -> Vec<Fault> {
+    let is_maker = |(id, object): &(&Id, &Value)| {
+        (id.builtin().is_empty() || id.builtin() == "Job")
+            && before.get(id).is_none_or(|old| old["spec"] != object["spec"])
+    };
+    let makers = now.objects.iter().filter(is_maker).collect();
+    let mut examination = Examination { now, before, makers, gaps, faults: Vec::new() };
+    for (id, workload) in now.workloads() {
+        examination.needs(id, workload);
+    }
+    examination.services();
+    for (id, object) in &now.objects {
+        match (id.group.as_str(), id.kind.as_str()) {
+            ("", "PersistentVolumeClaim") if object.text("/status/phase") != "Bound" => {
+                examination.storage_class(id, object);
+            }
+            ("networking.k8s.io", "Ingress") => examination.ingress(id, object),
+            ("gateway.networking.k8s.io", kind) if kind.ends_with("Route") => examination.route(id, object),
+            ("autoscaling", "HorizontalPodAutoscaler") => examination.autoscaler(id, object),
+            ("rbac.authorization.k8s.io", "RoleBinding") if object["roleRef"]["kind"] == "Role" => {
+                examination
+                    .expect(id, &builtin("Role", id.namespace.as_deref(), object.text("/roleRef/name")));
+            }
+            _ => {}
+        }
+    }
+    examination.faults
+}
+
+struct Examination<'a> {
+    now: &'a World,
+    before: &'a World,
+    /// The custom resources and Jobs that the change creates or alters. They may make other objects.
+    makers: Vec<(&'a Id, &'a Value)>,
+    gaps: &'a mut Gaps,
+    faults: Vec<Fault>,
+}
+
+impl<'a> Examination<'a> {
+    /// The object that `user` needs. If it is not there, that is a fault or a gap.
+    fn expect(&mut self, user: &Id, needed: &Id) -> Option<&'a Value> {
+        let found = self.now.get(needed);
+        if found.is_none() && !needed.name.is_empty() && !self.is_excused(needed) {
+            let rule = if needed.kind.ends_with("Class") { &rules::CLASS } else { &rules::MISSING };
+            let fault = Fault::new(rule, user, format!("needs {needed}, which does not exist"));
+            self.faults.push(fault.suspecting([needed.clone()]).near([&needed.name]));
+        }
+        found
+    }
+
+    /// Whether `needed` may be there after a real deploy. If so, a gap says why.
+    fn is_excused(&mut self, needed: &Id) -> bool {
+        let is_made_by = |(id, maker): &(&Id, &Value)| {
+            let names_it = |text: &str| text.split(['=', ' ', '/']).any(|word| word == needed.name);
+            let is_named_after = needed
+                .name
+                .strip_prefix(&id.name)
+                .is_some_and(|rest| matches!(rest.chars().next(), None | Some('-')));
+            (id.namespace.is_none() || id.namespace == needed.namespace)
+                && match id.builtin() {
+                    // What a Job only mounts or reads, it does not make.
+                    "Job" => maker.list("/spec/template/spec/containers").iter().any(|container| {
+                        any_text(&container["args"], &names_it) || any_text(&container["command"], &names_it)
+                    }),
+                    _ => is_named_after || any_text(&maker["spec"], &names_it),
+                }
+        };
+        if self.now.may_hide(needed) {
+            let topic = if needed.kind == "Secret" { Topic::Secrets } else { Topic::Unreadable };
+            self.gaps.add(
+                topic,
+                "These are referred to, but could not be seen, so they may be missing",
+                [needed],
+            );
+        } else if self.makers.iter().any(is_made_by) {
+            let reason = "These are not there yet, and an operator or a Job of the build may make them";
+            self.gaps.add(Topic::Operators, reason, [needed]);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// A claim, or the template of one. A class may also be just a name that volumes and claims share.
+    fn storage_class(&mut self, user: &Id, claim: &Value) {
+        let name = claim.text("/spec/storageClassName");
+        let class = builtin("StorageClass", None, name);
+        let has_volume =
+            self.now.all("PersistentVolume").any(|(_, it)| it.text("/spec/storageClassName") == name);
+        if has_volume || !claim.text("/spec/volumeName").is_empty() {
+            return;
+        }
+        self.expect(user, &class);
+    }
+
+    fn autoscaler(&mut self, id: &Id, autoscaler: &Value) {
+        let target = &autoscaler["spec"]["scaleTargetRef"];
+        if matches!(target.text("/kind"), "Deployment" | "StatefulSet" | "ReplicaSet") {
+            self.expect(id, &builtin(target.text("/kind"), id.namespace.as_deref(), target.text("/name")));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

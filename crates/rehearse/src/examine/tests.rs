@@ -1,0 +1,118 @@
+use super::*;
+use crate::fault::apportion;
+
+/// `RULE SEVERITY` of each fault that the change from `before` to `after` causes, and then each gap's names.
+fn check(before: &str, after: &str) -> Vec<String> {
+    let (before, after, mut gaps) = (World::of(before), World::of(after), Gaps::default());
+    let earlier = faults(&before, &before, &mut Gaps::default());
+    let (caused, _) = apportion((earlier, &before), (faults(&after, &before, &mut gaps), &after));
+    let caused = caused.iter().map(|fault| format!("{} {}", fault.rule.id, fault.severity.as_str()));
+    caused.chain(gaps.finish(str::to_owned).into_iter().flat_map(|gap| gap.names)).collect()
+}
+
+fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> String {
+    format!(
+        "---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}, namespace: a}}, {rest}}}\n"
+    )
+}
+
+fn web(pod: &str) -> String {
+    let template = format!("spec: {{template: {{metadata: {{labels: {{app: web}}}}, spec: {{{pod}}}}}}}");
+    object("apps/v1", "Deployment", "web", &template)
+}
+
+fn service(port: &str) -> String {
+    object("v1", "Service", "web", &format!("spec: {{selector: {{app: web}}, ports: [{{{port}}}]}}"))
+}
+
+const NOTHING: [&str; 0] = [];
+
+#[test]
+fn only_what_a_kubelet_insists_on_is_needed() {
+    let volume = "volumes: [{name: v, configMap: {name: gone}}]";
+    assert_eq!(check("", &web(volume)), NOTHING);
+    assert_eq!(
+        check("", &web(&format!("{volume}, containers: [{{volumeMounts: [{{name: v}}]}}]"))),
+        ["missing_object error"]
+    );
+    assert_eq!(
+        check("", &web("containers: [{envFrom: [{secretRef: {name: gone, optional: true}}]}]")),
+        NOTHING
+    );
+    assert_eq!(
+        check("", &web("initContainers: [{envFrom: [{secretRef: {name: gone}}]}]")),
+        ["missing_object error"]
+    );
+}
+
+#[test]
+fn what_an_operator_or_a_job_may_make_is_a_gap() {
+    let user = web("containers: [{envFrom: [{secretRef: {name: db-app}}]}]");
+    let job = |container| {
+        object(
+            "batch/v1",
+            "Job",
+            "j",
+            &format!("spec: {{template: {{spec: {{containers: [{{{container}}}]}}}}}}"),
+        )
+    };
+    for maker in [
+        object("cert-manager.io/v1", "Certificate", "c", "spec: {secretName: db-app}"),
+        object("postgresql.cnpg.io/v1", "Cluster", "db", "spec: {}"),
+        job("args: [--secret-name=db-app]"),
+    ] {
+        assert_eq!(check("", &format!("{user}{maker}")), ["Secret a/db-app"], "{maker}");
+        assert_eq!(
+            check(&maker, &format!("{user}{maker}")),
+            ["missing_object error"],
+            "it has had its chance"
+        );
+    }
+    assert_eq!(check("", &job("envFrom: [{secretRef: {name: db-app}}]")), ["missing_object error"]);
+}
+
+#[test]
+fn a_port_number_counts_only_against_declared_ones() {
+    let change = |container: &str| {
+        let pods = web(&format!("containers: [{{{container}}}]"));
+        check(
+            &(service("port: 80, targetPort: 8080") + &pods),
+            &(service("port: 80, targetPort: 9090") + &pods),
+        )
+    };
+    assert_eq!(change("ports: [{containerPort: 8080}]"), ["missing_port error"]);
+    assert_eq!(change("ports: [{containerPort: 8080}], args: ['--metrics=:9090']"), NOTHING);
+    assert_eq!(change("image: web"), NOTHING);
+}
+
+#[test]
+fn a_dropped_port_is_an_error_where_a_client_names_it() {
+    for (address, severity) in [
+        ("http://web/cart", "error"),
+        ("web:80", "error"),
+        ("tcp://web.a.svc.cluster.local:80/x", "error"),
+        ("http://web:8080", "warning"),
+        ("http://web.example.com", "warning"),
+        ("my-web:80", "warning"),
+    ] {
+        let pods = web(&format!("containers: [{{env: [{{name: A, value: '{address}'}}]}}]"));
+        let found = check(&(service("port: 80") + &pods), &(service("port: 8080") + &pods));
+        assert_eq!(found, [format!("missing_port {severity}")], "{address}");
+    }
+}
+
+#[test]
+fn a_label_that_an_operator_gives_a_running_pod_counts() {
+    let live = |manager: &str| {
+        let pod = format!(
+            "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: web-0, namespace: a, labels: {{app: web, role: primary}},
+              ownerReferences: [{{apiVersion: apps/v1, controller: true}}],
+              managedFields: [{{manager: {manager}, fieldsV1: {{'f:metadata': {{'f:labels': {{'f:role': {{}}}}}}}}}}]}}}}\n"
+        );
+        pod + &web("")
+    };
+    let primary = object("v1", "Service", "primary", "spec: {selector: {role: primary}}");
+    assert_eq!(check(&live("patroni"), &(live("patroni") + &primary)), NOTHING);
+    let from_template = live("kube-controller-manager");
+    assert_eq!(check(&from_template, &(from_template.clone() + &primary)), ["service_without_pods error"]);
+}
