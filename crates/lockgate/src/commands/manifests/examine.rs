@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
+use lockgate_common::Result;
 use lockgate_common::text::counted;
-use lockgate_common::{Error, Result};
 use lockgate_gates::Reader;
 use lockgate_manifests::{Gate, Request, Score, Summary, Verdict};
 
 use crate::catalog;
 use crate::commands::Exit;
-use crate::commands::project::workspace::{DomainArg, Workspace};
+use crate::commands::project::workspace::{DomainArg, Workspace, values_files};
 use crate::commands::report::ReportArgs;
 use crate::context::Context;
 use crate::ui::{Progress, Render, Text, style};
@@ -32,11 +32,7 @@ impl Args {
     pub fn run(&self, context: &Context, gate: Gate) -> Result<Exit> {
         let kubernetes = self.kubernetes.as_deref().map(str::parse).transpose()?;
         let workspace = Workspace::open(context, self.path.as_deref())?;
-        let real = |file: &PathBuf| {
-            let unusable = Error::new(format!("cannot open {}", file.display()));
-            file.canonicalize().map_err(|cause| unusable.cause(cause).hint("give --values a file"))
-        };
-        let values: Vec<PathBuf> = self.values.iter().map(real).collect::<Result<_>>()?;
+        let values = values_files(&self.values)?;
         let bar = Progress::new("Rendering");
         let request = Request {
             gate,

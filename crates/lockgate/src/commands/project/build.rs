@@ -1,12 +1,12 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use lockgate_common::Result;
 use lockgate_common::text::counted;
-use lockgate_common::{OrFail, Result};
 use lockgate_mcp::{Param, Tier, Tool};
 use lockgate_project::build::{Builder, Built, Source};
 
-use super::workspace::{DomainArg, Workspace};
+use super::workspace::{DomainArg, Workspace, values_files};
 use crate::commands::Exit;
 use crate::context::Context;
 use crate::ui::{Format, Render, Text, style};
@@ -54,15 +54,8 @@ impl Args {
         let mut source =
             Source::select(renderer, &workspace.located, self.path.is_some(), self.domain.domain.as_deref())?;
         if !self.values.is_empty() || self.release.is_some() || self.namespace.is_some() {
-            let real =
-                |file: &PathBuf| file.canonicalize().or_fail(|| format!("cannot open {}", file.display()));
             let chart = source.chart()?;
-            chart.values = self
-                .values
-                .iter()
-                .map(real)
-                .collect::<Result<_>>()
-                .map_err(|error| error.hint("give --values a file"))?;
+            chart.values = values_files(&self.values)?;
             (chart.release, chart.namespace) = (self.release.clone(), self.namespace.clone());
         }
         // Fetching runs git with the owner's credentials, at an address that an agent may have written.
