@@ -52,6 +52,7 @@ const listed = (...filter: string[]) => code.lockgate("findings", "list", ...fil
 const counts = () => code.page.locator('[id="lockgate.lockgate.counts"]');
 const mcpItem = () => code.page.locator('[id="lockgate.lockgate.mcp"]');
 const editor = () => code.page.locator(".editor-instance .monaco-editor").first();
+const codeAction = (title: string) => code.page.locator(".action-widget").getByText(title);
 const clipboard = () => code.page.evaluate<string>("navigator.clipboard.readText()");
 
 async function countsAreTheStores(): Promise<void> {
@@ -123,15 +124,14 @@ const steps: Record<string, () => Promise<void>> = {
     await code.row(PRIVILEGED).click();
     await code.page.getByText("Ln 17, Col 13").waitFor();
     await editor().locator(".squiggly-error").waitFor();
-    await code.command("Show or Focus Hover");
-    await editor().locator(".monaco-hover", { hasText: "Gate k8s_audit" }).waitFor();
+    const hover = editor().locator(".monaco-hover", { hasText: "Gate k8s_audit" });
+    await code.summon(hover, () => code.command("Show or Focus Hover"));
     await code.screenshot("findings");
     await code.page.keyboard.press("Escape");
   },
 
   "a quick fix adds a directive, which counts in the store once it is saved": async () => {
-    await code.page.keyboard.press("Control+.");
-    await code.page.locator(".action-widget").getByText("with a comment").first().waitFor();
+    await code.summon(codeAction("with a comment"), () => code.page.keyboard.press("Control+."));
     await code.screenshot("quick-fix");
     await code.page.keyboard.press("Enter");
     await editor().getByText("reason: intended").waitFor();
@@ -174,12 +174,14 @@ const steps: Record<string, () => Promise<void>> = {
   "a source action creates a missing file from its recipe": async () => {
     await code.row("Root file system").click();
     await editor().locator(".squiggly-warning").first().waitFor();
-    await code.command("Source Action");
-    await code.page.locator(".action-widget").getByText("Create .gitignore").waitFor();
-    await code.page.locator(".action-widget").getByText("Create .gitignore").click({ force: true });
+    await code.summon(codeAction("Create .gitignore"), () => code.command("Source Action"));
+    // A sheet lies over the menu until the pointer moves.
+    await codeAction("Create .gitignore").click({ force: true });
     await code.row("No .gitignore").waitFor({ state: "detached" });
-    await code.command("File: Save All Files");
-    await code.until(() => fs.readFileSync(path.join(code.project, ".gitignore"), "utf8"), /^\.DS_Store\n$/);
+    await code.until(async () => {
+      await code.command("File: Save All Files");
+      return fs.readFileSync(path.join(code.project, ".gitignore"), "utf8");
+    }, /^\.DS_Store\n$/);
     await code.command("View: Close All Editors");
   },
 
@@ -233,8 +235,10 @@ const steps: Record<string, () => Promise<void>> = {
     await code.page.reload();
     await mcpItem().waitFor();
 
-    code.configure({ "lockgate.path": "planted" });
-    await code.page.locator(".notification-toast", { hasText: "not the absolute path of a file" }).waitFor();
+    const toast = code.page.locator(".notification-toast", { hasText: "not the absolute path of a file" });
+    await code.summon(toast, () => {
+      code.configure({ "lockgate.path": "planted" });
+    });
     await counts().getByText("stopped").waitFor();
     await code.screenshot("stopped");
     assert.ok(!fs.existsSync(`${planted}.ran`));

@@ -6,12 +6,14 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { createInterface } from "node:readline";
-import { type Browser, chromium, type Locator, type Page } from "playwright-core";
+import { type Browser, chromium, errors, type Locator, type Page } from "playwright-core";
 
 /** Only a test that fails waits this long. */
 const PATIENCE_MS = 120_000;
+const ATTEMPT_MS = 10_000;
 
 const QUIET = {
+  "editor.lightbulb.enabled": "off",
   "editor.minimap.enabled": false,
   "files.autoSave": "off",
   "git.enabled": false,
@@ -104,15 +106,37 @@ export class Workbench {
     fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 
+  /** The workbench drops a menu or a hover when something changes under it, and a user then asks again. */
+  async summon(wanted: Locator, ask: () => Promise<void> | void): Promise<void> {
+    for (let left = PATIENCE_MS; ; left -= ATTEMPT_MS) {
+      await ask();
+      try {
+        await wanted.first().waitFor({ timeout: ATTEMPT_MS });
+        return;
+      } catch (error) {
+        if (!(error instanceof errors.TimeoutError) || left <= 0) {
+          throw error;
+        }
+      }
+    }
+  }
+
   /** Runs a command from the palette. */
   async command(title: string): Promise<void> {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    const input = this.page.locator(".quick-input-box input");
+    await this.summon(this.#choice(title), async () => {
+      await this.summon(input, () => this.page.keyboard.press("F1"));
+      await input.fill(`>${title}`);
+    });
     await this.pick(title);
   }
 
+  #choice(label: string): Locator {
+    return this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first();
+  }
+
   async pick(label: string): Promise<void> {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
+    await this.#choice(label).click();
   }
 
   /** A row of the findings view. */
@@ -121,8 +145,9 @@ export class Workbench {
   }
 
   async act(row: string, action: string): Promise<void> {
-    await this.row(row).hover();
-    await this.row(row).getByRole("button", { name: action }).click();
+    const button = this.row(row).getByRole("button", { name: action });
+    await this.summon(button, () => this.row(row).hover());
+    await button.click();
   }
 
   /** Waits until `read` gives something that `matches`. */
