@@ -113,3 +113,19 @@ fn nothing_that_the_repository_supplies_is_run() {
     assert_eq!(editor.lines("web.yaml", "latest_tag"), [11]);
     assert!(!trace.exists());
 }
+
+#[test]
+fn a_domain_is_examined_with_its_unsaved_spec() {
+    let sandbox = Sandbox::committed(&[]);
+    sandbox.json(&["init"]);
+    let spec = sandbox.sh("ls clusters/*/cluster.yaml");
+    let spec = spec.trim();
+    let mut editor = Editor::on(&sandbox);
+    editor.open_with(
+        spec,
+        &format!("# Local\nkind: Locl\n{}", sandbox.read(spec).replace("kind: Local\n", "")),
+    );
+    editor
+        .until(|editor| editor.diagnostics(spec).iter().any(|it| it["message"].to_string().contains("Locl")));
+    assert_eq!(editor.diagnostics(spec)[0]["range"]["start"]["line"], 1);
+}
