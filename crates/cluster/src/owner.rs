@@ -95,7 +95,7 @@ pub(crate) fn unstamp(object: &mut Value) {
 
 fn origin(toolchain: &Toolchain, root: &Path) -> Option<String> {
     let git = toolchain.find("git").filter(|_| lockgate_common::is_git_root(root))?;
-    let mut config = lockgate_toolchain::command(&git.path);
+    let mut config = lockgate_toolchain::command(&git.path, &toolchain.search_path());
     config.arg("--git-dir").arg(root.join(".git")).args(["config", "--local", "--get", "remote.origin.url"]);
     let output = config.output().ok().filter(|output| output.status.success())?;
     Some(address(String::from_utf8_lossy(&output.stdout).trim()))

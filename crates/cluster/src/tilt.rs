@@ -133,7 +133,8 @@ pub fn status(site: &Site, caller: &Caller, redact: Redact) -> Result<Report> {
     let Some(Record { port }) = state::load(&folder.join("tilt.json"))?.filter(|_| is_running) else {
         return Ok(Report::default());
     };
-    let mut get = lockgate_toolchain::command(&caller.toolchain.require("tilt")?);
+    let mut get =
+        lockgate_toolchain::command(&caller.toolchain.require("tilt")?, &caller.toolchain.search_path());
     get.args(["get", "uiresources", "--output=json", "--host=127.0.0.1", &format!("--port={port}")]);
     let output = prepare(&mut get, &folder, caller).output().or_fail(|| "cannot start tilt")?;
     let listed: Value =

@@ -128,7 +128,7 @@ fn program(toolchain: &Toolchain, package: &Package) -> Result<String> {
     };
     let found = package.programs.iter().map(|name| toolchain.find(name).ok_or_else(|| missing(name)));
     let path = found.collect::<Result<Vec<_>>>()?.swap_remove(0).path;
-    let version = version(package.name, &path).ok_or_else(|| {
+    let version = version(toolchain, package.name, &path).ok_or_else(|| {
         Error::new(format!("{} does not run", path.display()))
             .hint(format!("remove it, then {}", package.remedy()))
     })?;
@@ -142,15 +142,18 @@ fn container_engine(toolchain: &Toolchain) -> Result<String> {
     })
 }
 
-fn version(package: &str, program: &Path) -> Option<String> {
+fn version(toolchain: &Toolchain, package: &str, program: &Path) -> Option<String> {
     let arguments: &[&str] = match package {
         "sops" => &["--version", "--disable-version-check"],
         "kubectl" => &["version", "--client"],
         "etcd" | "kubernetes" => &["--version"],
         _ => &["version"],
     };
+    let mut probe = lockgate_toolchain::command(program, &toolchain.search_path());
+    // Google Cloud's kubectl asks the cluster even for its own version, which runs a kubeconfig's `exec`.
+    let no_kubeconfig = if cfg!(windows) { "NUL" } else { "/dev/null" };
     let output =
-        lockgate_toolchain::command(program).args(arguments).env("TILT_DISABLE_ANALYTICS", "1").output();
+        probe.args(arguments).env("TILT_DISABLE_ANALYTICS", "1").env("KUBECONFIG", no_kubeconfig).output();
     let output = output.ok().filter(|output| output.status.success())?;
     let number =
         regex::bytes::Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+").expect("a valid pattern").find(&output.stdout);

@@ -1,4 +1,4 @@
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -120,10 +120,11 @@ impl Toolchain {
 }
 
 /// A command for `program`, with no input. It starts in the program's own folder, so that a version
-/// manager's shim finds no file of the repository's to say what runs.
-pub fn command(program: &Path) -> Command {
+/// manager's shim finds no file of the repository's to say what runs. Its `PATH` is
+/// [`Toolchain::search_path`], since a wrapper or a plugin would find the project's programs on ours.
+pub fn command(program: &Path, search_path: &OsStr) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(program.parent().unwrap_or(program)).stdin(Stdio::null());
+    command.current_dir(program.parent().unwrap_or(program)).env("PATH", search_path).stdin(Stdio::null());
     command
 }
 

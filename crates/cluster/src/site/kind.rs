@@ -40,7 +40,7 @@ impl Docker<'_> {
 
     /// What `name`, which is `docker` or `kind`, prints.
     pub fn run(self, name: &str, arguments: &[&str]) -> Result<String> {
-        let mut command = lockgate_toolchain::command(&self.program(name)?);
+        let mut command = lockgate_toolchain::command(&self.program(name)?, &self.0.search_path());
         let output =
             self.prepare(&mut command).args(arguments).output().or_fail(|| format!("cannot start {name}"))?;
         if !output.status.success() {

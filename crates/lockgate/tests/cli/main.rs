@@ -7,4 +7,7 @@ mod lsp;
 mod manifests;
 mod mcp;
 mod project;
+mod promises;
+mod rehearse;
+mod replica;
 mod support;

@@ -1,6 +1,6 @@
 //! Runs kustomize or helm.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -37,7 +37,12 @@ impl Renderer<'_> {
         let arguments = arguments(target, snapshot, &programs, &base);
         let is_repeatable = !snapshot.fetches && !chart::is_volatile(snapshot);
         let entry = is_repeatable
-            .then(|| cache::Entry::new(self.home, key(snapshot, &programs, &arguments)))
+            .then(|| {
+                cache::Entry::new(
+                    self.home,
+                    key(snapshot, &programs, &arguments, &self.toolchain.search_path()),
+                )
+            })
             .flatten();
         if let Some(yaml) = entry.as_ref().and_then(cache::Entry::load) {
             return Ok(Rendered { yaml, cached: true, ..Rendered::default() });
@@ -100,7 +105,7 @@ impl Renderer<'_> {
         // A remote base is not checked, and helm 3 runs any post-renderer that it names.
         if snapshot.fetches
             && !runs_plugins
-            && helm.take_if(|helm| is_helm_3(helm)).is_some()
+            && helm.take_if(|helm| version(helm, &self.toolchain.search_path()).starts_with(b"v3")).is_some()
             && snapshot.uses_helm
         {
             return Err(Error::new("with helm 3, a remote base or chart could choose a program to run")
@@ -149,12 +154,8 @@ impl Renderer<'_> {
     }
 }
 
-fn is_helm_3(helm: &Path) -> bool {
-    version(helm).starts_with(b"v3")
-}
-
-fn version(program: &Path) -> Vec<u8> {
-    let output = lockgate_toolchain::command(program).args(["version", "--short"]).output();
+fn version(program: &Path, search_path: &OsStr) -> Vec<u8> {
+    let output = lockgate_toolchain::command(program, search_path).args(["version", "--short"]).output();
     output.map(|output| output.stdout).unwrap_or_default()
 }
 
@@ -190,9 +191,14 @@ fn release(chart: &Chart, snapshot: &Snapshot) -> String {
 }
 
 /// All that the output depends on: the files, the command line and the programs themselves.
-fn key(snapshot: &Snapshot, programs: &Programs, arguments: &[OsString]) -> blake3::Hash {
+fn key(
+    snapshot: &Snapshot,
+    programs: &Programs,
+    arguments: &[OsString],
+    search_path: &OsStr,
+) -> blake3::Hash {
     let identities: Vec<_> =
-        programs.helm.iter().chain([&programs.main]).map(|program| identity(program)).collect();
+        programs.helm.iter().chain([&programs.main]).map(|program| identity(program, search_path)).collect();
     blake3::hash(
         format!("{} {} {arguments:?} {identities:?}", env!("CARGO_PKG_VERSION"), snapshot.digest())
             .as_bytes(),
@@ -200,9 +206,9 @@ fn key(snapshot: &Snapshot, programs: &Programs, arguments: &[OsString]) -> blak
 }
 
 /// What changes when `program` is upgraded.
-fn identity(program: &Path) -> Option<impl std::fmt::Debug + use<>> {
+fn identity(program: &Path, search_path: &OsStr) -> Option<impl std::fmt::Debug + use<>> {
     let (real, file) = (program.canonicalize().ok()?, program.metadata().ok()?);
     // A version manager's shim stays as it is: a script in `shims`, or a link to the manager.
     let is_shim = program.parent()?.ends_with("shims") || real.file_name() != program.file_name();
-    Some((real, file.len(), file.modified().ok()?, is_shim.then(|| version(program))))
+    Some((real, file.len(), file.modified().ok()?, is_shim.then(|| version(program, search_path))))
 }

@@ -94,7 +94,7 @@ impl Sops {
     }
 
     fn command(&self, action: &str) -> Command {
-        let mut command = lockgate_toolchain::command(&self.program);
+        let mut command = lockgate_toolchain::command(&self.program, &self.search_path);
         // Other variables of sops's add recipients or key services behind our back.
         let is_foreign = |name: &str| {
             name.starts_with("SOPS_")
@@ -108,12 +108,7 @@ impl Sops {
             command.envs(path_from_env(name).and_then(|file| Some((name, std::path::absolute(file).ok()?))));
         }
         let no_config = if cfg!(windows) { "NUL" } else { "/dev/null" };
-        command.env("PATH", &self.search_path).args([
-            "--config",
-            no_config,
-            action,
-            "--filename-override=secret",
-        ]);
+        command.args(["--config", no_config, action, "--filename-override=secret"]);
         command
     }
 }

@@ -50,7 +50,7 @@ fn emulation(toolchain: &Toolchain, wanted: u32) -> Option<u32> {
     if minor_of(Package::named("kubernetes").ok()?.version) == Some(wanted) {
         return None;
     }
-    let said = lockgate_toolchain::command(&toolchain.find("kube-apiserver")?.path)
+    let said = lockgate_toolchain::command(&toolchain.find("kube-apiserver")?.path, &toolchain.search_path())
         .arg("--version")
         .output()
         .ok()?;

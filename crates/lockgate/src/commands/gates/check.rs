@@ -5,8 +5,8 @@ use lockgate_gates::{Outcome, Request};
 use lockgate_mcp::Param;
 
 use crate::catalog;
+use crate::commands::Exit;
 use crate::commands::report::ReportArgs;
-use crate::commands::{Exit, manifests};
 use crate::context::Context;
 use crate::ui::Progress;
 
@@ -35,9 +35,9 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<Exit> {
         let target = locate(self.project.as_deref()).map_err(|error| self.if_a_gate_was_meant(error))?;
         let gates: Vec<String> = self.gate_id.iter().chain(&self.gates).cloned().collect();
-        if let Some(about) = manifests::GATES.iter().find(|about| gates.iter().any(|id| id == about.id)) {
-            let hint = format!("run `lockgate {}`", about.id.trim_start_matches("k8s_"));
-            return Err(Error::new(format!("`{}` has a command of its own", about.id)).hint(hint));
+        if let Some((id, command)) = gates.iter().find_map(|id| Some((id, catalog::own_command(id)?))) {
+            let hint = format!("run `lockgate {command}`");
+            return Err(Error::new(format!("`{id}` has a command of its own")).hint(hint));
         }
         let bar = Progress::new("Checking");
         let progress = &|done, total| bar.set(done, total);
