@@ -5,6 +5,7 @@ use lockgate_cluster::object::Id;
 use crate::api::{
     Data, ExistingTarget, GrantSpec, GrantedVolume, KindRule, Named, ReplicaSpec, Secrets, Span, Time,
 };
+use crate::copy::defuse::{CLAIMS_HOSTS, is_entrance};
 use crate::stop::Stop;
 
 pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
@@ -142,6 +143,7 @@ impl<'a> Policy<'a> {
         };
         match id.builtin() {
             "Secret" => self.permit_secret(id),
+            _ if is_entrance(id) => Err(CLAIMS_HOSTS),
             _ if !is_namespaced && self.target.is_none() => Err("nothing cluster-scoped is made on the host"),
             _ if !self.mentions(group, kind, is_namespaced) => Err("the grant does not cover its kind"),
             _ if needs_naming && !self.names(group, kind, is_namespaced) => {

@@ -10,6 +10,8 @@ mod mcp;
 mod paging;
 mod project;
 mod reference;
+mod rehearse;
+mod replica;
 mod report;
 mod schema;
 
@@ -65,6 +67,10 @@ pub enum Command {
     Project(project::Command),
     #[command(flatten)]
     Cluster(cluster::Command),
+    #[command(flatten)]
+    Replica(replica::Command),
+    /// Deploy the build on a disposable copy of the live namespaces, and report what breaks
+    Rehearse(rehearse::Args),
     /// Serve these commands to a coding agent, as MCP tools
     #[command(add = Tool::NEVER)]
     Mcp(mcp::Args),
@@ -106,6 +112,8 @@ impl Command {
             Self::Manifests(command) => command.run(context),
             Self::Project(command) => command.run(context),
             Self::Cluster(command) => command.run(context),
+            Self::Replica(command) => command.run(context),
+            Self::Rehearse(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Lsp(args) => args.run(context),
             Self::Completions(args) => args.run(context),
@@ -121,6 +129,7 @@ impl Command {
                 | Self::Gates(gates::Command::Check(_))
                 | Self::Findings(findings::Command::List(_))
                 | Self::Manifests(_)
+                | Self::Rehearse(_)
         )
     }
 }

@@ -146,7 +146,7 @@ pub struct ExistingTarget {
     pub network_policy_enforced: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [
     {"rule": "(self.kind == 'ServiceAccount') == has(self.__namespace__)", "message": "a ServiceAccount has a namespace, and no other subject does"},
 ]))]
@@ -160,6 +160,12 @@ pub struct Subject {
     /// As in a RoleBinding. It follows from the kind.
     #[serde(rename = "apiGroup", default, skip_serializing_if = "Option::is_none")]
     pub api_group: Option<String>,
+}
+
+impl PartialEq for Subject {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.kind, &self.name, &self.namespace) == (&other.kind, &other.name, &other.namespace)
+    }
 }
 
 /// The limits of mirrors.

@@ -9,7 +9,8 @@ use super::{Kind, Link, Named, ReplicaSpec, Span, Standing, Time};
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
-    {"rule": "self.?volumes.orValue([]) == oldSelf.?volumes.orValue([])", "message": "volumes cannot be changed"},
+    {"rule": "has(self.volumes) ? has(oldSelf.volumes) && self.volumes == oldSelf.volumes : !has(oldSelf.volumes)",
+        "message": "volumes cannot be changed"},
 ]))]
 pub struct MirrorSpec {
     /// Each generation is a replica of this spec. Its `ttl` is the mirror's.

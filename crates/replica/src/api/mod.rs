@@ -84,7 +84,11 @@ pub struct Metadata {
 }
 
 impl<K: Kind> Object<K> {
-    pub(crate) fn parse(object: Value) -> Result<Self, Failure> {
+    pub(crate) fn parse(mut object: Value) -> Result<Self, Failure> {
+        // Whoever can write a status must not be able to hide a request from the operator with it.
+        if K::Status::deserialize(&object["status"]).is_err() {
+            lockgate_cluster::json::remove(&mut object, "", &["status"]);
+        }
         serde_json::from_value(object).map_err(|cause| Failure {
             code: 422,
             message: format!("a {} is not as this version of Lockgate defines it: {cause}", K::KIND),
@@ -114,6 +118,11 @@ impl<K: Kind> Object<K> {
 
     pub fn is_being_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    /// Whether the operator has yet to let it go. Another's finalizer may keep it after that.
+    pub(crate) fn is_held(&self) -> bool {
+        self.metadata.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
     }
 
     pub(crate) fn reference(&self) -> Ref {

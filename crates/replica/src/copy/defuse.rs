@@ -118,16 +118,24 @@ fn defuse_pod(pod: &mut Value, changes: &mut Changes) {
     }
 }
 
+pub(crate) const CLAIMS_HOSTS: &str = "it would claim the source's hosts";
+
+/// A kind that brings traffic in from outside the cluster.
+pub(crate) fn is_entrance(id: &Id) -> bool {
+    id.builtin() == "Ingress"
+        || matches!(id.group.as_str(), "gateway.networking.k8s.io" | "route.openshift.io")
+}
+
 /// Why `object` has no place in a replica, however it is defused.
 pub(crate) fn objection(object: &Value) -> Option<&'static str> {
     let id = Id::of(object);
-    let is_route = matches!(id.group.as_str(), "gateway.networking.k8s.io" | "route.openshift.io");
+
     let uses_host = object::template(object).is_some_and(|pod| {
         ["hostNetwork", "hostPID", "hostIPC"].iter().any(|field| pod["spec"][field] == true)
             || object::containers(pod).any(|container| container["securityContext"]["privileged"] == true)
     });
     match id.builtin() {
-        kind if kind == "Ingress" || is_route => Some("it would claim the source's hosts"),
+        _ if is_entrance(&id) => Some(CLAIMS_HOSTS),
         "Secret" if super::read::is_bound_secret(object) => {
             Some("it is a token or a Helm release of the source")
         }

@@ -30,7 +30,7 @@ pub(super) struct Owned {
 }
 
 impl Owned {
-    pub fn intended(item: &Item, is_remote: bool) -> Self {
+    fn intended(item: &Item, is_remote: bool) -> Self {
         Self { id: item.id().into(), path: item.path(), is_remote, uid: None }
     }
 }

@@ -61,7 +61,7 @@ pub(super) enum Next {
     Idle(Duration),
     /// Or when a grant changes.
     Again(Duration),
-    /// Or when a grant, or any request in its namespace, changes.
+    /// Or when a grant changes, or a request in its namespace that it may be waiting for.
     Await(Duration),
 }
 
@@ -89,6 +89,9 @@ impl Next {
             (Event::Request(changed), _) => changed == key,
             (Event::Grant, Self::Again(_) | Self::Await(_)) => true,
             (Event::Namespace(namespace), Self::Await(_)) => *namespace == key.namespace,
+            (Event::Progress(namespace, mirror), Self::Await(_)) => {
+                *namespace == key.namespace && (key.kind == AccessSpec::KIND || mirror.as_ref() == Some(key))
+            }
             _ => false,
         }
     }

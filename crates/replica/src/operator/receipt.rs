@@ -20,19 +20,21 @@ impl Operator<'_> {
         Ok(Next::NOW)
     }
 
-    /// Calls `clear` once in each reconcile, until it finds nothing left. It lists what it finds, as it goes.
+    /// Calls `clear` once in each reconcile, until it finds nothing left. It is given what earlier calls
+    /// found, and lists what it finds as it goes.
     pub(super) async fn wind_up<K: Kind<Status: Status>>(
         &self,
         key: &Key,
         mut request: Option<&mut Request<K>>,
-        clear: impl AsyncFnOnce(&mut Vec<Ref>) -> Result<(), Stop>,
+        clear: impl AsyncFnOnce(&[Ref], &mut Vec<Ref>) -> Result<(), Stop>,
     ) -> Result<Next, Stop> {
         let is_revoked = request.as_ref().is_some_and(|request| !request.object.is_being_deleted());
         let mut receipt = self.receipt(key, if is_revoked { "GrantRevoked" } else { "Deleted" }).await?;
         let before = receipt.as_ref().map(|receipt| receipt.status.clone()).unwrap_or_default();
+        let seen = [&before.removed[..], &before.remaining].concat();
         let (mut remaining, mut cleared) = (Vec::new(), Ok(()));
         if !before.complete {
-            cleared = clear(&mut remaining).await;
+            cleared = clear(&seen, &mut remaining).await;
         }
         if cleared.is_err() {
             remaining.extend(before.remaining.iter().cloned());
@@ -50,8 +52,7 @@ impl Operator<'_> {
         }
 
         let is_moving = remaining != before.remaining;
-        let seen = before.removed.into_iter().chain(before.remaining);
-        let removed = seen.filter(|id| !remaining.contains(id)).collect();
+        let removed = seen.into_iter().filter(|id| !remaining.contains(id)).collect();
         let completed_at = before.completed_at.or(complete.then(Time::now));
         let mut age = Duration::ZERO;
         if let Some(receipt) = &mut receipt {

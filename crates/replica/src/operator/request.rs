@@ -132,10 +132,10 @@ impl Operator<'_> {
 
     /// Adds our finalizer, or takes it off.
     pub(super) async fn hold<K: Kind>(&self, object: &mut Object<K>, is_held: bool) -> Result<(), Stop> {
-        let mut finalizers = object.metadata.finalizers.clone();
-        if finalizers.iter().any(|it| it == FINALIZER) == is_held {
+        if object.is_held() == is_held {
             return Ok(());
         }
+        let mut finalizers = object.metadata.finalizers.clone();
         finalizers.retain(|it| it != FINALIZER);
         finalizers.extend(is_held.then(|| FINALIZER.to_owned()));
         let patch = json!({"metadata": {"resourceVersion": object.metadata.resource_version, "finalizers": finalizers}});

@@ -22,8 +22,10 @@ const WATCH_SECONDS: u32 = 240;
 pub(super) enum Event {
     /// It, or something that was made for it, came, went or was edited.
     Request(Key),
-    /// Some request in this namespace changed, if only in its status.
+    /// Some request in this namespace came, went or was edited.
     Namespace(String),
+    /// The status of a replica in this namespace changed. It may say that it is a generation of this mirror.
+    Progress(String, Option<Key>),
     Grant,
 }
 
@@ -120,21 +122,27 @@ impl Watch<'_> {
         if is_gone {
             self.seen.remove(object.uid());
         }
-        let key = match self.meaning {
-            Meaning::Grant => return self.send(Event::Grant),
-            Meaning::Approval => None,
-            Meaning::Request => {
-                Key::parse(&[&self.resource.kind, object.namespace(), object.name(), object.uid()].join("/"))
+        let namespace = object.namespace().to_owned();
+        let owner = object["metadata"]["annotations"][OWNER].as_str().and_then(Key::parse);
+        match self.meaning {
+            Meaning::Grant => self.send(Event::Grant),
+            Meaning::Approval => self.send(Event::Namespace(namespace)),
+            Meaning::Request if is_edited || is_gone => {
+                let key = Key::parse(
+                    &[self.resource.kind.as_str(), &namespace, object.name(), object.uid()].join("/"),
+                );
+                key.into_iter().for_each(|key| self.send(Event::Request(key)));
+                self.send(Event::Namespace(namespace));
+            }
+            Meaning::Request if self.resource.kind == ReplicaSpec::KIND => {
+                self.send(Event::Progress(namespace, owner));
             }
             // Its going must not call a receipt back.
-            Meaning::Trace if is_gone && self.resource.kind == ReceiptSpec::KIND => None,
-            Meaning::Trace => object["metadata"]["annotations"][OWNER].as_str().and_then(Key::parse),
-        };
-        if let Some(key) = key.filter(|_| is_edited || is_gone) {
-            self.send(Event::Request(key));
-        }
-        if self.meaning != Meaning::Trace {
-            self.send(Event::Namespace(object.namespace().to_owned()));
+            Meaning::Trace if is_gone && self.resource.kind == ReceiptSpec::KIND => {}
+            Meaning::Trace if is_edited || is_gone => {
+                owner.into_iter().for_each(|key| self.send(Event::Request(key)))
+            }
+            Meaning::Request | Meaning::Trace => {}
         }
     }
 

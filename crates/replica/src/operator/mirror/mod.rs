@@ -41,7 +41,7 @@ fn derived_name(mirror: &str, uid: &str) -> String {
 pub(super) async fn reconcile(operator: &Operator<'_>, key: &Key) -> Outcome {
     let converge = async |request: Option<&mut Request<MirrorSpec>>| match request {
         Some(request) if !request.object.is_being_deleted() => converge(operator, key, request).await,
-        request => operator.wind_up(key, request, async |left| clear(operator, key, left).await).await,
+        request => operator.wind_up(key, request, async |_, left| clear(operator, key, left).await).await,
     };
     operator.attend(key, converge).await
 }
@@ -125,7 +125,7 @@ async fn converge(
         }
         let MirrorStatus { standing, expires_at, .. } = request.status.clone();
         request.status = MirrorStatus { standing, expires_at, ..MirrorStatus::default() };
-        return operator.wind_up(key, Some(request), async |left| clear(operator, key, left).await).await;
+        return operator.wind_up(key, Some(request), async |_, left| clear(operator, key, left).await).await;
     }
     operator.hold(&mut request.object, true).await?;
     let grant = operator.grant(&spec.template.grant_ref).await?;
@@ -279,20 +279,20 @@ async fn forget(operator: &Operator<'_>, key: &Key, records: Vec<Value>) -> Resu
 
 async fn clear(operator: &Operator<'_>, key: &Key, remaining: &mut Vec<Ref>) -> Result<(), Stop> {
     let (runs, generations) = family(operator, key).await?;
-    for replica in &generations {
+    for replica in generations.iter().filter(|replica| replica.is_held() || !replica.is_being_deleted()) {
         replica.delete(&operator.api).await?;
         let namespaces =
             replica.status.namespaces.values().map(|name| Id::core("Namespace", None, name).into());
         remaining.extend(namespaces.chain([replica.reference()]));
     }
-    for run in &runs {
+    for run in runs.iter().filter(|run| !run.is_being_deleted()) {
         run.delete(&operator.api).await?;
         remaining.push(run.reference());
     }
     // A generation whose finalizer was taken off is gone before its namespaces are.
     let ledgers = operator.store.labelled(super::replica::SEAT, &key.uid).await?;
     remaining.extend(ledgers.iter().map(|ledger| Ref::from(Id::of(ledger))));
-    if generations.is_empty() && ledgers.is_empty() {
+    if ledgers.is_empty() {
         remaining.extend(forget(operator, key, operator.store.of(key).await?).await?);
     }
     Ok(())

@@ -1,12 +1,11 @@
-//! Deletes what a replica made: first the ways in, then its objects, last the records of them.
+//! Deletes what a replica made: its accesses and its objects, and last the records of them.
 
 use lockgate_cluster::api::{Query, Resource};
 use lockgate_cluster::json::Fields;
 use lockgate_cluster::object::Id;
 
 use crate::api::{AccessSpec, Object, Ref, ReplicaSpec};
-use crate::copy::Item;
-use crate::operator::owned::Owned;
+
 use crate::operator::queue::{Key, Next};
 use crate::operator::request::Request;
 use crate::operator::runtime::Runtime;
@@ -18,33 +17,39 @@ pub(super) async fn clear(
     key: &Key,
     request: Option<&mut Request<ReplicaSpec>>,
 ) -> Result<Next, Stop> {
-    operator.wind_up(key, request, async |remaining| pass(operator, key, remaining).await).await
+    operator.wind_up(key, request, async |seen, remaining| pass(operator, key, seen, remaining).await).await
 }
 
-async fn pass(operator: &Operator<'_>, key: &Key, remaining: &mut Vec<Ref>) -> Result<(), Stop> {
+async fn pass(
+    operator: &Operator<'_>,
+    key: &Key,
+    seen: &[Ref],
+    remaining: &mut Vec<Ref>,
+) -> Result<(), Stop> {
     let (api, store) = (&operator.api, &operator.store);
     let accesses = Object::<AccessSpec>::list(api, &key.namespace).await?;
     for access in accesses.iter().filter(|access| access.spec.replica_uid == key.uid) {
         access.delete(api).await?;
-        remaining.push(access.reference());
+        remaining.extend(access.is_held().then(|| access.reference()));
     }
-    remaining.extend(store.labelled(REPLICA, &key.uid).await?.iter().map(|ledger| Ref::from(Id::of(ledger))));
+    let passes = store.labelled(REPLICA, &key.uid).await?;
+    remaining.extend(passes.iter().map(|pass| Ref::from(Id::of(pass))));
 
-    let (owned, target) = match super::ledger(operator, key).await? {
-        Some(ledger) => (ledger.content.owned, ledger.content.value.target),
-        None => (strays(operator, key).await?, None),
-    };
-    let made = || owned.iter().filter(|owned| owned.uid.is_some()).map(|owned| owned.id.clone());
-    if !remaining.is_empty() {
-        remaining.extend(made());
-        return Ok(());
+    // This waits for no access, so that a requester cannot put it off by making more.
+    let ledger = super::ledger(operator, key).await?;
+    if ledger.is_none() && !seen.iter().any(|id| id.name == super::ledger_name(key)) {
+        require_no_strays(operator, key, remaining).await?;
     }
-    if !owned.is_empty() {
+    if let Some(ledger) = ledger.filter(|ledger| !ledger.content.owned.is_empty()) {
+        let (owned, target) = (&ledger.content.owned, &ledger.target);
+        let made = || owned.iter().filter(|owned| owned.uid.is_some()).map(|owned| owned.id.clone());
         let runtime = operator.runtime(target.as_ref()).await.inspect_err(|_| remaining.extend(made()))?;
-        remaining.extend(store.unmake(&runtime, key, &owned).await?);
-        if remaining.is_empty() {
-            remaining.extend(volumes(&runtime, made().collect()).await?);
+        let mut left = store.unmake(&runtime, key, owned).await?;
+        if left.is_empty() {
+            left = volumes(&runtime, made().collect()).await?;
         }
+        remaining.extend(left.iter().cloned());
+        explain(&runtime, &left).await?;
     }
     if remaining.is_empty() {
         for record in store.of(key).await? {
@@ -55,13 +60,32 @@ async fn pass(operator: &Operator<'_>, key: &Key, remaining: &mut Vec<Ref>) -> R
     Ok(())
 }
 
-/// Should the ledger be lost, the namespaces still bear their marks.
-async fn strays(operator: &Operator<'_>, key: &Key) -> Result<Vec<Owned>, Stop> {
+/// Fails with what holds a namespace up, if its controller has said.
+async fn explain(runtime: &Runtime, left: &[Ref]) -> Result<(), Stop> {
+    for id in left.iter().filter(|id| id.kind == "Namespace") {
+        let live = runtime.api.find(&format!("/api/v1/namespaces/{}", id.name)).await?.unwrap_or_default();
+        let hindrances = ["NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure"];
+        if let Some(condition) = hindrances.iter().find_map(|kind| live.condition(kind, "True")) {
+            return Err(Stop::Blocked("CleanupHeldUp", format!("{id}: {}", condition.text("/message"))));
+        }
+    }
+    Ok(())
+}
+
+/// Without its ledger nothing is deleted, and no receipt says that its namespaces were.
+async fn require_no_strays(operator: &Operator<'_>, key: &Key, remaining: &mut Vec<Ref>) -> Result<(), Stop> {
     let labels = format!("{REPLICA}={}", key.uid);
     let query = Query { labels: &labels, only_metadata: true, ..Query::default() };
     let listing =
         operator.api.list(&Resource::new("v1", "Namespace", "namespaces", false), query, |_| {}).await?;
-    Ok(listing.items.into_iter().map(|it| Owned::intended(&Item::new("namespaces", it), false)).collect())
+    if listing.items.is_empty() {
+        return Ok(());
+    }
+    remaining.extend(listing.items.iter().map(|namespace| Ref::from(Id::of(namespace))));
+    Err(Stop::Blocked(
+        "StateIntegrity",
+        "its ledger is lost, so an administrator must delete its namespaces".into(),
+    ))
 }
 
 /// Those provisioned for its claims. Their class decides whether they go, but they may hold copied data.

@@ -66,7 +66,11 @@ pub(super) struct Capture {
 }
 
 pub(super) async fn ledger(operator: &Operator<'_>, key: &Key) -> Result<Option<Record<Ledger>>, Stop> {
-    operator.store.load(key, format!("replica-{}", key.uid)).await
+    operator.store.load(key, ledger_name(key)).await
+}
+
+fn ledger_name(key: &Key) -> String {
+    format!("replica-{}", key.uid)
 }
 
 pub(super) async fn reconcile(operator: &Operator<'_>, key: &Key) -> Outcome {
@@ -254,7 +258,7 @@ async fn begin(
         quota: BTreeMap::new(),
         warnings: Vec::new(),
     };
-    let mut ledger = Record::new(key, format!("replica-{}", key.uid), ledger);
+    let mut ledger = Record::new(key, ledger_name(key), ledger);
     ledger.labels.extend([(GRANT, grant), (SEAT, owner.uid)]);
     operator.store.save(&mut ledger).await?;
     Ok(Some(ledger))
