@@ -33,6 +33,7 @@ impl Args {
 
 /// Leaves screenshots in the peers' folder.
 fn report(peers: &Peers, sandbox: &Sandbox) -> Result<()> {
+    crate::debian::install(&["chromium"])?;
     let mut browser = peers.in_sandbox("node", sandbox);
     crate::run(browser.arg(peers.folder.join("browser.ts")).arg(&sandbox.lockgate).arg(&peers.folder))
 }

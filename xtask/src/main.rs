@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod bench;
+mod debian;
 mod dist;
 mod interop;
 mod test;

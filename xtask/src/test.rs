@@ -4,7 +4,12 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{Profile, build, cargo, root, run, target};
+use crate::{Profile, build, cargo, debian, root, run, target};
+
+const PACKAGES: &[&str] =
+    &["bsdutils", "curl", "docker-registry", "git", "iproute2", "openssh-client", "skopeo"];
+const NODE_PACKAGES: &[&str] =
+    &["busybox-static", "containerd", "containernetworking-plugins", "iproute2", "runc"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,12 +22,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        debian::install(if self.pods { NODE_PACKAGES } else { PACKAGES })?;
         let mut install = Command::new(build(Profile::Debug)?);
         run(install.args(["toolchain", "install"]).env("LOCKGATE_HOME", target().join("test-home")))?;
         if !self.pods {
-            return run(cargo().args(["test", "--workspace", "--locked"]).args(self.filter));
+            return run(cargo().args(["test", "--locked"]).args(self.filter));
         }
-        let pods = ["test", "--workspace", "--locked", "--test", "pods"];
+        let pods = ["test", "--locked", "--test", "pods"];
         // The sandbox has no network, so the test that installs the kubelet runs outside it first.
         run(cargo().args(pods).arg("node::"))?;
         let sandbox = serde_json::json!(["bash", root().join("crates/lockgate/tests/pods/sandbox.sh")]);

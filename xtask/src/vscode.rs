@@ -31,6 +31,7 @@ impl Args {
         if self.package_only {
             return Ok(());
         }
+        crate::debian::install(&["chromium"])?;
         let prefix = folder.join(CODE_SERVER.replace('=', "-"));
         if !prefix.join("bin/code-server").exists() {
             from_conda_forge(&prefix, CODE_SERVER)?;
