@@ -20,10 +20,13 @@ use crate::api::{
     ReplicaSpec, manifest,
 };
 use crate::operator::not_installed;
-pub use reports::{Access, Grant, Mirror, Plan, Receipt, Replica, Run, Waited};
+pub use reports::{
+    Access, Grant, Mirror, MirrorDetails, Plan, Receipt, Replica, ReplicaDetails, Run, Summary, Waited,
+};
 
-/// How often a wait looks anyway, for an identity that may not watch.
+/// How often a wait looks anyway, for an identity that may not watch: at first, and in the long run.
 const TICK: Duration = Duration::from_secs(1);
+const SLOWEST_TICK: Duration = Duration::from_secs(10);
 
 pub struct Client {
     api: Api,
@@ -147,7 +150,11 @@ impl Client {
             manifest::<ApprovalSpec>(&self.namespace, &format!("{}-{revision}", link.uid), &spec);
         let owner = json!({"apiVersion": approval["apiVersion"], "kind": ReplicaSpec::KIND, "name": link.name, "uid": link.uid});
         approval["metadata"]["ownerReferences"] = json!([owner]);
-        self.post::<ApprovalSpec>(approval).await.map(|_| link)
+        self.post::<ApprovalSpec>(approval).await?;
+        // A wait that came next would otherwise end at once, on the phase from before.
+        let is_taken_up =
+            async |it: &Object<ReplicaSpec>| Ok(it.status.standing.phase != Phase::AwaitingApproval);
+        self.until(name, SLOWEST_TICK, is_taken_up).await.map(|_| link)
     }
 
     async fn all<K: Kind>(&self) -> Result<Vec<Object<K>>> {
@@ -214,7 +221,8 @@ impl Client {
                 "name": name,
                 "resourceVersion": object.metadata.resource_version,
             }});
-            let _ = tokio::time::timeout(left.min(TICK), self.api.changed(&K::resource(), &seen)).await;
+            let tick = started.elapsed().clamp(TICK, SLOWEST_TICK);
+            let _ = tokio::time::timeout(left.min(tick), self.api.changed(&K::resource(), &seen)).await;
         }
     }
 

@@ -1,16 +1,19 @@
 //! What a requester is told: metadata, and never an object's content or a credential.
 
+use std::ops::Deref;
+
 use lockgate_cluster::object::Id;
 use serde::Serialize;
 
 use crate::api::{
     AccessSpec, Action, Approval, Copied, GrantSpec, Kind, KindRule, LeftOut, Link, MIRROR, MirrorSpec,
-    Named, Object, Phase, Provider, ReceiptSpec, Ref, ReplicaSpec, Role, RunSpec, Span, Time,
+    Named, Object, Phase, Provider, ReceiptSpec, Ref, ReplicaSpec, Role, RunSpec, Span, Standing, Time,
 };
 use crate::copy::Namespaces;
 
+/// What is said of a replica and of a mirror alike, and then the `details` of the one or the other.
 #[derive(Debug, Serialize)]
-pub struct Replica {
+pub struct Summary<D> {
     pub name: String,
     pub uid: String,
     pub phase: Phase,
@@ -20,6 +23,47 @@ pub struct Replica {
     pub namespaces: Namespaces,
     pub expires_at: Option<Time>,
     pub grant: String,
+    #[serde(flatten)]
+    pub details: D,
+}
+
+pub type Replica = Summary<ReplicaDetails>;
+pub type Mirror = Summary<MirrorDetails>;
+
+impl<D> Summary<D> {
+    fn of<K: Kind>(
+        object: &Object<K>,
+        spec: &ReplicaSpec,
+        Standing { phase: written, reason, message, .. }: Standing,
+        namespaces: Namespaces,
+        expires_at: Option<Time>,
+        details: D,
+    ) -> Self {
+        let (Link { name, uid }, grant) = (object.link(), spec.grant_ref.clone());
+        Self {
+            name,
+            uid,
+            phase: phase(object, written),
+            reason,
+            message,
+            namespaces,
+            expires_at,
+            grant,
+            details,
+        }
+    }
+}
+
+impl<D> Deref for Summary<D> {
+    type Target = D;
+
+    fn deref(&self) -> &D {
+        &self.details
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReplicaDetails {
     pub runtime: Provider,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
@@ -50,7 +94,7 @@ fn phase<K: Kind>(object: &Object<K>, written: Phase) -> Phase {
 
 impl Replica {
     pub(super) fn new(replica: &Object<ReplicaSpec>, accesses: &[Object<AccessSpec>]) -> Self {
-        let (Link { name, uid }, spec, status) = (replica.link(), &replica.spec, replica.status.clone());
+        let (uid, spec, status) = (&replica.metadata.uid, &replica.spec, replica.status.clone());
         let access = |access: &Object<AccessSpec>| Access {
             name: access.metadata.name.clone(),
             uid: access.metadata.uid.clone(),
@@ -59,23 +103,17 @@ impl Replica {
             message: access.status.standing.message.clone(),
             expires_at: access.status.expires_at,
         };
-        Self {
-            accesses: accesses.iter().filter(|access| access.spec.replica_uid == uid).map(access).collect(),
-            name,
-            uid,
-            phase: phase(replica, status.standing.phase),
-            reason: status.standing.reason,
-            message: status.standing.message,
-            namespaces: status.namespaces,
-            expires_at: status.expires_at,
-            grant: spec.grant_ref.clone(),
+        let details = ReplicaDetails {
+            accesses: accesses.iter().filter(|access| access.spec.replica_uid == *uid).map(access).collect(),
+
             runtime: spec.target.provider,
             target: spec.target.existing_ref.clone(),
             mirror: replica.metadata.annotations.get(MIRROR).cloned(),
             revision: status.plan.map(|plan| plan.revision),
             network_isolation: status.network_isolation,
             warnings: status.warnings,
-        }
+        };
+        Self::of(replica, spec, status.standing, status.namespaces, status.expires_at, details)
     }
 }
 
@@ -120,15 +158,7 @@ impl Waited {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Mirror {
-    pub name: String,
-    pub uid: String,
-    pub phase: Phase,
-    pub reason: String,
-    pub message: String,
-    pub namespaces: Namespaces,
-    pub expires_at: Option<Time>,
-    pub grant: String,
+pub struct MirrorDetails {
     /// The generation that serves. Access is requested to it.
     pub active_replica: Option<Link>,
     pub captured_at: Option<Time>,
@@ -159,29 +189,22 @@ impl Mirror {
         };
         let mut runs: Vec<_> =
             runs.iter().filter(|run| run.spec.mirror_ref == mirror.link()).map(run).collect();
-        let (Link { name, uid }, status) = (mirror.link(), mirror.status.clone());
+        let (template, mut status) = (&mirror.spec.template, mirror.status.clone());
         let is_queued = runs.iter().any(|run| run.phase.is_under_way());
-        let written = match status.standing.phase {
+        status.standing.phase = match status.standing.phase {
             Phase::Ready if is_queued => Phase::Syncing,
             Phase::Blocked if is_queued && status.standing.reason != "GrantUnavailable" => Phase::Syncing,
             written => written,
         };
         runs.drain(..runs.len().saturating_sub(Self::RUNS));
-        Self {
-            name,
-            uid,
-            phase: phase(mirror, written),
-            reason: status.standing.reason,
-            message: status.standing.message,
-            namespaces: status.namespaces,
-            expires_at: status.expires_at,
-            grant: mirror.spec.template.grant_ref.clone(),
+        let details = MirrorDetails {
             active_replica: status.active_replica,
             captured_at: status.captured_at,
             next_sync_at: status.next_sync_at,
             revisions: status.revisions,
             runs,
-        }
+        };
+        Self::of(mirror, template, status.standing, status.namespaces, status.expires_at, details)
     }
 }
 

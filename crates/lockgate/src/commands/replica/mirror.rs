@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::create::Template;
 use super::list::Page;
-use super::show::{self, Head, Requested};
+use super::show::{self, Requested};
 use super::{Exact, with_client};
 use crate::commands::Exit;
 use crate::context::Context;
@@ -119,27 +119,16 @@ fn list(context: &Context, page: &Page) -> Result<Exit> {
 }
 
 pub fn clean(mirror: &mut Mirror) {
-    show::clean(mirror.runs.iter_mut().map(|run| &mut run.message).chain([&mut mirror.message]));
+    show::clean(mirror.details.runs.iter_mut().map(|run| &mut run.message).chain([&mut mirror.message]));
 }
 
 pub fn text(mirror: &Mirror, out: &mut Text) {
-    let Mirror { name, uid, phase, reason, message, namespaces, expires_at, .. } = mirror;
     let serving = mirror.active_replica.iter().map(|it| ("replica", format!("{} ({})", it.name, it.uid)));
     let revisions = mirror.revisions.iter().map(|revision| ("revision", revision.name.clone()));
     let runs =
         mirror.runs.iter().map(|run| ("run", format!("{}: {:?}, {}", run.name, run.action, run.phase)));
     let next = mirror.next_sync_at.map(|time| ("next", format!("sync at {time}")));
-    let head = Head {
-        noun: "Mirror",
-        name,
-        uid,
-        phase: *phase,
-        reason,
-        message,
-        namespaces,
-        expires_at: *expires_at,
-    };
-    head.text(out, serving.chain(revisions).chain(runs).chain(next));
+    show::summary(out, "Mirror", mirror, serving.chain(revisions).chain(runs).chain(next));
 }
 
 impl Render for Mirrors {

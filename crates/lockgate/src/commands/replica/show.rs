@@ -3,8 +3,7 @@
 use anstyle::Style;
 use lockgate_findings::shell_word;
 use lockgate_replica::api::{Link, Phase, Span, Time};
-use lockgate_replica::client::Replica;
-use lockgate_replica::copy::Namespaces;
+use lockgate_replica::client::{Replica, Summary};
 use serde::Serialize;
 
 use crate::commands::cluster::reach::redact;
@@ -94,38 +93,28 @@ pub fn details(out: &mut Text, rows: impl IntoIterator<Item = (&'static str, Str
 }
 
 /// The first lines on a replica or a mirror.
-pub struct Head<'a> {
-    pub noun: &'a str,
-    pub name: &'a str,
-    pub uid: &'a str,
-    pub phase: Phase,
-    pub reason: &'a str,
-    pub message: &'a str,
-    pub namespaces: &'a Namespaces,
-    pub expires_at: Option<Time>,
-}
-
-impl Head<'_> {
-    pub fn text(&self, out: &mut Text, more: impl IntoIterator<Item = (&'static str, String)>) {
-        let (colour, phase) = phase(self.phase);
-        out.plain(format!("{} `{}` is ", self.noun, self.name)).styled(colour, phase);
-        match (self.phase, self.message) {
-            (Phase::Pending, "") => out.line(": no operator has taken it up yet"),
-            (Phase::Blocked | Phase::Rejected, message) => out.line(format!(" ({}): {message}", self.reason)),
-            (Phase::Deleting, _) => out.end_line(),
-            (_, message) => out.line(format!(": {message}")),
-        };
-        let mut rows = vec![("uid", self.uid.to_owned())];
-        rows.extend(self.expires_at.map(|end| ("expires", format!("{end}, {}", left(Some(end))))));
-        rows.extend(self.namespaces.iter().map(|(source, copy)| ("copy", format!("{source} → {copy}"))));
-        details(out, rows.into_iter().chain(more));
-    }
+pub fn summary<D>(
+    out: &mut Text,
+    noun: &str,
+    it: &Summary<D>,
+    more: impl IntoIterator<Item = (&'static str, String)>,
+) {
+    let (colour, phase) = phase(it.phase);
+    out.plain(format!("{noun} `{}` is ", it.name)).styled(colour, phase);
+    match (it.phase, it.message.as_str()) {
+        (Phase::Pending, "") => out.line(": no operator has taken it up yet"),
+        (Phase::Blocked | Phase::Rejected, message) => out.line(format!(" ({}): {message}", it.reason)),
+        (Phase::Deleting, _) => out.end_line(),
+        (_, message) => out.line(format!(": {message}")),
+    };
+    let mut rows = vec![("uid", it.uid.clone())];
+    rows.extend(it.expires_at.map(|end| ("expires", format!("{end}, {}", left(Some(end))))));
+    rows.extend(it.namespaces.iter().map(|(source, copy)| ("copy", format!("{source} → {copy}"))));
+    details(out, rows.into_iter().chain(more));
 }
 
 pub fn replica(replica: &Replica, out: &mut Text) {
-    let Replica { name, uid, phase, reason, message, namespaces, expires_at, .. } = replica;
-    Head { noun: "Replica", name, uid, phase: *phase, reason, message, namespaces, expires_at: *expires_at }
-        .text(out, []);
+    summary(out, "Replica", replica, []);
     if replica.network_isolation.as_deref() == Some("unverified") {
         warning(
             out,

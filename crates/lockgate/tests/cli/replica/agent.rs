@@ -111,7 +111,7 @@ fn at_the_command_line(host: &Host) {
     );
     let as_owner = format!("{approve} -n replica-lab --kubeconfig {}", host.plane.kubeconfig().display());
     assert_eq!(host.json(&as_owner).0, 0);
-    assert_eq!(host.json("replica wait small --timeout 300").0, 0);
+    eventually(|| host.json("replica wait small").0 == 0);
 
     host.json("replica create greedy --grant shop --from shop kube-system");
     let (code, waited) = host.json("replica wait greedy --timeout 300");
