@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lockgate_common::{Located, text};
+use lockgate_yaml::Node;
 use rayon::prelude::*;
 
 use crate::files::{Bounds, file_name};
@@ -44,6 +45,22 @@ impl Target {
 /// What git ignores is left out, and links are not followed. Below the root, a path that is itself a
 /// kustomization, a chart or a file is the only answer.
 pub fn discover(bounds: &Bounds, path: &Path) -> Vec<Target> {
+    search(bounds, path, Templates::PassOver)
+}
+
+/// As [`discover`], for a build. It must fail on a doubtful file, since a deploy prunes what it leaves out.
+pub(crate) fn discover_strictly(bounds: &Bounds, path: &Path) -> Vec<Target> {
+    search(bounds, path, Templates::Keep)
+}
+
+/// What to do with a manifest that holds `{{` and is not YAML: another program's template, or a broken file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Templates {
+    PassOver,
+    Keep,
+}
+
+fn search(bounds: &Bounds, path: &Path, templates: Templates) -> Vec<Target> {
     match Target::at(path) {
         Some(Target::Kustomization(_)) if path == bounds.root() => {}
         Some(target) => return vec![target],
@@ -78,7 +95,8 @@ pub fn discover(bounds: &Bounds, path: &Path) -> Vec<Target> {
         alone.filter(|chart| !is_library(bounds, chart)).map(|chart| Target::Chart(Chart::at(chart))),
     );
     let loose = files.par_iter().filter(|file| !included.contains(file.as_path()) && !in_chart(file));
-    targets.par_extend(loose.filter(|file| is_manifest(bounds, file)).cloned().map(Target::Manifest));
+    targets
+        .par_extend(loose.filter(|file| is_manifest(bounds, file, templates)).cloned().map(Target::Manifest));
     targets
 }
 
@@ -108,7 +126,7 @@ fn is_library(bounds: &Bounds, chart: &Path) -> bool {
     document.is_some_and(|chart| chart.get("type").and_then(|kind| kind.text()) == Some("library"))
 }
 
-fn is_manifest(bounds: &Bounds, file: &Path) -> bool {
+fn is_manifest(bounds: &Bounds, file: &Path, templates: Templates) -> bool {
     let name = file_name(file).to_lowercase();
     let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| name.ends_with(extension));
     if !is_yaml
@@ -119,18 +137,29 @@ fn is_manifest(bounds: &Bounds, file: &Path) -> bool {
     }
     let Ok(Some(bytes)) = bounds.read(file) else { return false };
     let text = text::decode(&bytes);
-    if !text.contains("apiVersion") || !text.contains("kind") {
+    if ["apiVersion", "kind", "metadata"].iter().filter(|key| text.contains(**key)).count() < 2 {
         return false;
     }
     lockgate_yaml::documents(&text).any(|document| match document {
-        Ok(object) => {
-            let version = object.get("apiVersion").and_then(|version| version.text());
-            let is_object =
-                object.get("kind").is_some() && object.get("metadata").or(object.get("items")).is_some();
-            is_object
-                && version.is_some_and(|version| version != "builtin" && !version.contains("lok8s.dev/"))
+        Ok(document) => is_meant_as_object(&document),
+        Err(_) => {
+            text.lines().any(|line| line.starts_with("apiVersion:"))
+                && (templates == Templates::Keep || !text.contains("{{"))
         }
-        // A broken manifest is worth a report. Another program's template is not one.
-        Err(_) => text.lines().any(|line| line.starts_with("apiVersion:")) && !text.contains("{{"),
     })
+}
+
+/// One of `apiVersion`, `kind` and `metadata` may be misspelt, so that the mistake gets reported.
+fn is_meant_as_object(document: &Node) -> bool {
+    let word = |key| document.get(key).and_then(Node::text);
+    let is_named = document.at(&["metadata", "name"]).is_some();
+    match word("apiVersion") {
+        Some(version) if version == "builtin" || version.contains("lok8s.dev/") => false,
+        Some(_) if document.get("kind").is_some() => {
+            let keys = document.entries().iter().map(|entry| entry.name());
+            document.get("items").is_some() || text::nearest("metadata", keys).is_some()
+        }
+        Some(_) => is_named,
+        None => is_named && word("kind").is_some_and(|kind| kind.starts_with(char::is_uppercase)),
+    }
 }

@@ -116,6 +116,23 @@ impl Project {
         }
     }
 
+    /// As [`active`](Self::active), for a command that would do harm in the wrong domain.
+    /// Whoever stands in another domain's folder may well mean that one.
+    pub fn active_beyond_doubt(&self, flag: Option<&str>) -> Result<Domain> {
+        let active = self.active(flag)?;
+        let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let is_other =
+            |it: &Domain| it.spec_file.is_some() && it.name != active.name && here.starts_with(&it.folder);
+        match self.domains().into_iter().find(is_other) {
+            Some(other) if flag.is_none() => Err(Error::new(format!(
+                "this is the folder of domain `{}`, but `{}` is active",
+                other.name, active.name
+            ))
+            .hint("say which one you mean with --domain")),
+            _ => Ok(active),
+        }
+    }
+
     pub fn domain_from_env() -> Option<String> {
         std::env::var("DOMAIN_NAME").ok().filter(|name| !name.is_empty())
     }

@@ -9,7 +9,7 @@ use lockgate_common::{Error, Located, OrFail, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::discover::{ARTIFACTS_FILE, discover};
+use crate::discover::{ARTIFACTS_FILE, discover_strictly};
 use crate::files::{Class, make_private, path_from_env};
 use crate::secrets::Store;
 use crate::trust::{self, Item, Trust};
@@ -68,7 +68,8 @@ impl Source {
             return Ok(Self { targets, folder, domain: Some((project, domain)), spec, base });
         }
         let folder = if path.is_dir() { path.clone() } else { path.parent().unwrap_or(&path).to_owned() };
-        let mut targets = target.map_or_else(|| discover(renderer.bounds, &path), |target| vec![target]);
+        let mut targets =
+            target.map_or_else(|| discover_strictly(renderer.bounds, &path), |target| vec![target]);
         if path.is_dir() {
             targets.retain(|target| target.path() != folder.join(ARTIFACTS_FILE));
         }
@@ -84,7 +85,7 @@ impl Source {
         match self.targets.as_mut_slice() {
             [Target::Chart(chart)] => Ok(chart),
             _ => Err(Error::new("values, a release and a namespace are for a Helm chart, and this is none")
-                .hint("in a kustomization, set them under `helmCharts`")),
+                .hint("give a manifest as the path, without `-f`; in a kustomization, set them under `helmCharts`")),
         }
     }
 

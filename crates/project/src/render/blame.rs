@@ -69,8 +69,8 @@ pub(super) fn incomplete_object(snapshot: &Snapshot, file: &Path) -> Option<Gap>
     let text = text::decode(snapshot.files.get(file)?);
     let is_object = |node: &Node| {
         let has = |path: &[&str]| node.at(path).is_some_and(|field| !field.is_null());
-        has(&["kind"])
-            && (has(&["metadata", "name"]) || has(&["metadata", "generateName"]) || has(&["items"]))
+        let is_named = has(&["metadata", "name"]) || has(&["metadata", "generateName"]);
+        has(&["kind"]) && (has(&["apiVersion"]) && is_named || has(&["items"]))
     };
     let mut documents = lockgate_yaml::documents(&text).map_while(Result::ok);
     let document = documents.find(|document| !document.is_null() && !is_object(document))?;

@@ -89,7 +89,7 @@ impl<'a> Reach<'a> {
             }
             (Some(holder), _) => holder,
             (None, None) if reach.caller().is_pinned() && project.active(None).is_err() => return Ok(reach),
-            (None, _) => project.active(domain)?,
+            (None, _) => project.active_beyond_doubt(domain)?,
         };
         reach.site = Some(Site::new(&context.home, project, domain)?);
         Ok(reach)

@@ -43,5 +43,6 @@ impl Render for Initialized {
             out.next(format!("lockgate use {}", self.domain), "make it the active one");
         }
         out.next("lockgate lint", "check its manifests").next("lockgate build", "render them");
+        out.next("lockgate up", "start its cluster");
     }
 }

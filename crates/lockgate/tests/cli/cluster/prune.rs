@@ -77,3 +77,21 @@ fn without_a_project_a_folder_prunes_only_its_own() {
     plain.write("one/a.yaml", config_map("c", "x"));
     assert_eq!(deploy("one"), ["created c", "pruned a"]);
 }
+
+#[test]
+fn a_slip_in_a_folder_s_manifest_stops_the_deploy_and_prunes_nothing() {
+    let (bed, plain) = (Bed::new("slips"), site(&[]));
+    let deploy = format!("deploy k8s --prune --kubeconfig {}", bed.kubeconfig.display());
+    let good = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\ndata:\n  alert: '{{ $labels.pod }}'\n";
+    plain.write("k8s/a.yaml", config_map("a", "x"));
+    plain.write("k8s/b.yaml", good);
+    plain.write("k8s/kind.yaml", "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: []\n");
+    assert_eq!(summary(&plain.json(&deploy)), ["created a", "created b"]);
+    for (right, wrong) in
+        [("apiVersion", "piVersion"), ("kind", "Kind"), ("metadata", "metdata"), ("  alert", "\talert")]
+    {
+        plain.write("k8s/b.yaml", good.replace(right, wrong));
+        assert_has(&plain.refused(&deploy), "k8s/b.yaml:");
+    }
+    assert_eq!(bed.live("configmap/b")["kind"], "ConfigMap");
+}

@@ -71,6 +71,16 @@ fn the_flag_beats_the_variable_which_beats_the_file() {
 }
 
 #[test]
+fn in_another_domain_s_folder_the_active_one_is_not_acted_on_unasked() {
+    let site = with_staging();
+    let run = |line| Ran::of(site.lockgate(line).current_dir(site.path("clusters/staging")));
+    for line in ["deploy", "destroy --force", "secrets generate db/password"] {
+        assert_has(&run(line).stderr, "this is the folder of domain `staging`, but `local` is active");
+    }
+    assert_eq!(run("secrets generate db/password --domain local").code, 0);
+}
+
+#[test]
 fn files_saved_on_windows_read_the_same() {
     let site = with_staging();
     site.write("clusters/.active", "\u{feff}staging\r\n");

@@ -54,7 +54,7 @@ fn with_secrets<T>(
 ) -> Result<T> {
     let Workspace { located, toolchain, trust, .. } = Workspace::open(context, None)?;
     let project = Project::require(&located)?;
-    let store = Store::of(&project, &project.active(domain.domain.as_deref())?)?;
+    let store = Store::of(&project, &project.active_beyond_doubt(domain.domain.as_deref())?)?;
     work(&Secrets { store, home: &context.home, toolchain: &toolchain, trust: trust.as_ref() })
 }
 
