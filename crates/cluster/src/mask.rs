@@ -18,6 +18,7 @@ pub type Redact = fn(&str) -> String;
 #[derive(Clone)]
 pub struct Mask {
     redact: Redact,
+    redact_fields: Redact,
     /// Longest first, so that a value which holds another goes whole.
     values: Vec<String>,
 }
@@ -47,14 +48,28 @@ impl Mask {
         }
         values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         values.dedup();
-        Self { redact, values }
+        Self { redact, redact_fields: redact, values }
+    }
+
+    /// Sets the detector for [`field`](Self::field).
+    pub(crate) fn for_fields(self, redact_fields: Redact) -> Self {
+        Self { redact_fields, ..self }
     }
 
     pub fn text(&self, text: &str) -> String {
+        (self.redact)(&self.without_values(text))
+    }
+
+    /// For the value of an object's field.
+    pub(crate) fn field(&self, text: &str) -> String {
+        (self.redact_fields)(&self.without_values(text))
+    }
+
+    fn without_values(&self, text: &str) -> String {
         let hide = |text: String, value: &String| {
             if text.contains(value) { text.replace(value, MASK) } else { text }
         };
-        (self.redact)(&self.values.iter().fold(text.to_owned(), hide))
+        self.values.iter().fold(text.to_owned(), hide)
     }
 
     /// Cut short only once it is masked, since half a credential is not recognised.

@@ -15,6 +15,9 @@ use crate::json::{self, Fields};
 const SERVER_FIELDS: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// What kubectl and the controllers keep up to date. To apply an old value would be a field conflict.
+pub(crate) const BOOKKEEPING: [&str; 3] =
+    [LAST_APPLIED, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
 
 /// An object's identity, which does not depend on its API version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -90,7 +93,7 @@ fn gather(mut object: Value, objects: &mut Vec<Value>) -> Result<()> {
     }
     json::remove(&mut object, "", &["status"]);
     json::remove(&mut object, "/metadata", &SERVER_FIELDS);
-    json::remove(&mut object, "/metadata/annotations", &[LAST_APPLIED]);
+    json::remove(&mut object, "/metadata/annotations", &BOOKKEEPING);
     if !is_idle_hook(&object) {
         objects.push(object);
     }
@@ -221,6 +224,12 @@ mod tests {
             - {apiVersion: v1, kind: Pod, metadata: {name: t, annotations: {helm.sh/hook: test}}}\n---\n";
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"a": "YQ==", "b": "Yg=="}});
         assert_eq!(parse(yaml).unwrap(), [secret]);
+    }
+
+    #[test]
+    fn a_saved_deployment_does_not_claim_its_old_revision() {
+        let yaml = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, annotations: {deployment.kubernetes.io/revision: '3', b: c}}}";
+        assert_eq!(parse(yaml).unwrap()[0]["metadata"]["annotations"], json!({"b": "c"}));
     }
 
     #[test]

@@ -80,8 +80,11 @@ impl Reader {
             let after = masked(text, end.min(to)..to, hidden) + if to < line_end { "…" } else { "" };
             (before, masked(text, start..end.min(to), hidden), after)
         };
+        // What is hidden across the mark's edge is masked once.
+        let before = before.strip_suffix(MASK).filter(|_| marked.starts_with(MASK)).unwrap_or(&before);
+        let after = after.strip_prefix(MASK).filter(|_| marked.ends_with(MASK)).unwrap_or(&after);
         let span = before.len()..before.len() + marked.len();
-        Some(Excerpt { text: [before, marked, after].concat(), span })
+        Some(Excerpt { text: [before, &marked, after].concat(), span })
     }
 
     fn bytes(&self, path: &str) -> Option<Vec<u8>> {

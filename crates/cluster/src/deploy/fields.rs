@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::json::{self, Fields};
 use crate::mask::MASK;
-use crate::object::{Id, LAST_APPLIED};
+use crate::object::{BOOKKEEPING, Id};
 use crate::{Mask, owner};
 
 const MAX_VALUE: usize = 1000;
@@ -33,11 +33,7 @@ pub(super) fn content(object: &Value) -> Value {
     let mut content = object.clone();
     owner::unstamp(&mut content);
     json::remove(&mut content, "", &["apiVersion", "kind", "status"]);
-    json::remove(
-        &mut content,
-        "/metadata/annotations",
-        &[LAST_APPLIED, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"],
-    );
+    json::remove(&mut content, "/metadata/annotations", &BOOKKEEPING);
     if let Some(Value::Object(metadata)) = content.get_mut("metadata") {
         let is_content =
             |key: &str| ["labels", "annotations", "ownerReferences", "finalizers"].contains(&key);
@@ -164,8 +160,8 @@ fn masked(name: &str, value: &Value, mask: &Mask) -> Value {
         Value::String(text) => {
             // A weak password is known only by its name.
             let assignment = format!("{name}={value}");
-            let is_named_secret = !text.contains('\n') && mask.text(&assignment) != assignment;
-            match mask.text(text) {
+            let is_named_secret = !text.trim_end().contains('\n') && mask.field(&assignment) != assignment;
+            match mask.field(text) {
                 shown if shown == *text && is_named_secret => MASK.into(),
                 shown => shown.into(),
             }

@@ -63,6 +63,8 @@ pub struct Options<'a> {
     /// An agent asks, so what gives agents authority is out of reach.
     pub is_tool_call: bool,
     pub redact: Redact,
+    /// For the values in a diff. It may hide more than would leave the server's messages readable.
+    pub redact_fields: Redact,
     pub progress: &'a Progress<'a>,
 }
 
@@ -85,6 +87,7 @@ impl Options<'_> {
             cutoff: None,
             is_tool_call: false,
             redact,
+            redact_fields: redact,
             progress: &|_, _, _| {},
         }
     }

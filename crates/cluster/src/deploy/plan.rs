@@ -133,7 +133,7 @@ impl Plan {
             Value::Null
         };
         let known = items.iter().chain(&unselected).flat_map(|item| item.live.iter().chain([&item.desired]));
-        let mask = Mask::new(options.redact, known);
+        let mask = Mask::new(options.redact, known).for_fields(options.redact_fields);
         Ok(Self { items, leftovers, runs_pods, mask, cluster_uid: system.uid().to_owned() })
     }
 

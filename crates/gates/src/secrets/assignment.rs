@@ -75,7 +75,10 @@ pub(super) fn any_value_at(text: &str, keyword: Range<usize>) -> Option<Range<us
     let name_end = run_end(text, keyword.end, 32, is_name);
     let start = after_operator(text, keyword.start, name_end)?;
     let end = text.floor_char_boundary(run_end(text, start, LONGEST, |byte| !b"\r\n".contains(&byte)));
-    (start < end && is_secret_name(&text[name_start(text, keyword.start)..name_end])).then_some(start..end)
+    // As in `ENABLE_AUTH=true`.
+    let is_switch =
+        matches!(text[start..end.max(start)].trim_matches(['"', '\'', ',', ' ']), "" | "true" | "false");
+    (!is_switch && is_secret_name(&text[name_start(text, keyword.start)..name_end])).then_some(start..end)
 }
 
 fn name_start(text: &str, in_name: usize) -> usize {

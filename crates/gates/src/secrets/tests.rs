@@ -96,6 +96,7 @@ fn references_stand_ins_and_ids_are_no_secrets() {
 #[test]
 fn shown_text_loses_even_a_weak_password() {
     assert_eq!(redact_all("user=a password=hunter2\nready"), "user=a password=[redacted]\nready");
+    assert_eq!(redact_all("ENABLE_AUTH=\"true\""), "ENABLE_AUTH=\"true\"");
 }
 
 #[test]

@@ -56,6 +56,7 @@ impl Args {
             selector,
             cutoff: reach.cutoff,
             is_tool_call: context.call.is_some(),
+            redact_fields: lockgate_gates::redact_all,
             ..Options::new(redact)
         };
         let mut diff = block_on(async { diff(&connection.open().await?.0, build.objects, &options).await })?;

@@ -4,7 +4,7 @@ use lockgate_cluster::status::Scope;
 use lockgate_common::Result;
 use lockgate_mcp::Tool;
 
-use super::reach::{Reach, redact};
+use super::reach::Reach;
 use super::show;
 use crate::commands::Exit;
 use crate::commands::paging::FINDINGS_BYTES;
@@ -47,7 +47,7 @@ impl Args {
             container: self.container.as_deref(),
             tail: self.tail.into(),
             room: if context.call.is_some() { FINDINGS_BYTES } else { TERMINAL_BYTES },
-            redact,
+            redact: lockgate_gates::redact_all,
         };
         context
             .ui

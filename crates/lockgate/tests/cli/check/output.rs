@@ -108,3 +108,10 @@ fn the_reference_pages_are_current() {
         assert!(is_current, "{path} is out of date: run `cargo xtask docs`");
     }
 }
+
+#[test]
+fn a_hidden_value_is_masked_once() {
+    let sandbox = Sandbox::committed(&[("a.yaml", "password: hunter2: x\n")]);
+    let shown = sandbox.run(&["check", ".", "config_parse_error"]).stdout;
+    assert!(shown.contains("1 | password: [redacted]\n"), "{shown}");
+}

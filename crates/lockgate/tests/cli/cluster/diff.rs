@@ -100,6 +100,21 @@ fn no_secret_value_or_credential_is_shown() {
 }
 
 #[test]
+fn a_weak_password_is_masked_by_its_name() {
+    let bed = Bed::new("weak");
+    let variables =
+        [("DB_PASSWORD", "hunter2"), ("OPTS", "-Xmx1g -Ddb.password=hunter2"), ("ENABLE_AUTH", "true")]
+            .map(|(name, value)| json!({"name": name, "value": value}));
+    let web = with(deployment("web", "a:1"), &container("env"), variables.to_vec());
+    bed.builds(&[web, settings("file", "user: app\npassword: hunter2\n")]);
+    let shown = bed.ok("diff --full");
+    assert_lacks(&shown, "hunter2");
+    for kept in ["-Xmx1g", "user: app", "ENABLE_AUTH].value: \"true\""] {
+        assert_has(&shown, kept);
+    }
+}
+
+#[test]
 fn no_plugin_runs_unless_it_is_allowed() {
     let bed = Bed::new("plugins");
     bed.write("clusters/test/kustomization.yaml", "generators: [maker.yaml]\n");
