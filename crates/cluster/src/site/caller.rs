@@ -55,6 +55,11 @@ impl Caller<'_> {
                 files if purpose == Purpose::Read && !files.paths.is_empty() => {
                     (files.choose(None)?, Driver::Existing)
                 }
+                _ if purpose == Purpose::Read && site.is_none() => {
+                    return Err(Error::new("there is no kubeconfig")
+                        .cause("no domain is in play, and no file is where KUBECONFIG, or else ~/.kube/config, says")
+                        .hint("give --kubeconfig, or run `lockgate init` to start a project"));
+                }
                 _ => return Err(unnamed(site)),
             },
         };

@@ -7,6 +7,7 @@ use std::time::Duration;
 use kube::config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError, NamedAuthInfo};
 use lockgate_common::{Error, OrFail, Result};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{Driver, Identity, Site};
 use crate::api::{Api, within};
@@ -69,8 +70,30 @@ impl Files {
             auth_infos: vec![user.cloned().unwrap_or_else(anonymous)],
             ..Kubeconfig::default()
         };
+        let kubeconfig = as_kubectl_reads(&kubeconfig).map_err(|_| {
+            Error::new(format!("cannot use the context `{name}`")).hint("mend it in the kubeconfig")
+        })?;
         Ok(Choice { context: name.to_owned(), kubeconfig, paths: self.paths })
     }
+}
+
+/// To kubectl, an empty string sets nothing, and base64 may run over several lines.
+fn as_kubectl_reads(kubeconfig: &Kubeconfig) -> serde_json::Result<Kubeconfig> {
+    const PATHS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+    let mut kubeconfig = serde_json::to_value(kubeconfig)?;
+    for section in ["/clusters/0/cluster", "/users/0/user"] {
+        let Some(Value::Object(fields)) = kubeconfig.pointer_mut(section) else { continue };
+        fields.retain(|key, value| {
+            let Value::String(text) = value else { return true };
+            if key.ends_with("-data") {
+                text.retain(|c| !c.is_ascii_whitespace());
+            }
+            // kube has joined an empty path to the file's folder.
+            let is_folder = PATHS.contains(&key.as_str()) && text.ends_with(std::path::is_separator);
+            !text.is_empty() && !is_folder
+        });
+    }
+    serde_json::from_value(kubeconfig)
 }
 
 /// A kubeconfig of one context, and the files that it came from.
@@ -142,6 +165,11 @@ impl Connection {
                 .cause(cause)
                 .hint("mend its cluster in the kubeconfig")
         })?;
+        if config.cluster_url.scheme().is_none() {
+            return Err(Error::new(format!("cannot use the context `{}`", choice.context))
+                .cause("its cluster's `server` is not a URL")
+                .hint("start it with `https://` in the kubeconfig"));
+        }
         let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback =
             host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());

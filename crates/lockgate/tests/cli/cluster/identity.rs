@@ -151,3 +151,23 @@ fn a_damaged_kubeconfig_is_an_error_that_quotes_none_of_it() {
     assert_lacks(&error, "opensesame");
     assert_has(&plain.refused("status --kubeconfig ../missing"), "cannot read the kubeconfig");
 }
+
+#[test]
+fn a_kubeconfig_is_read_as_kubectl_reads_it() {
+    let (bed, plain) = (Bed::new("lenient"), site(&[]));
+    let mut config: Value = serde_json::from_str(&bed.kubectl("config view --raw -o json")).unwrap();
+    let cluster = &mut config["clusters"][0]["cluster"];
+    let (start, rest) = cluster["certificate-authority-data"].as_str().unwrap().split_at(76);
+    cluster["certificate-authority-data"] = format!("{start}\n{rest}\n").into();
+    for unset in ["proxy-url", "tls-server-name", "certificate-authority"] {
+        cluster[unset] = "".into();
+    }
+    config["users"][0]["user"]["tokenFile"] = "".into();
+    let save = |text: String| std::fs::write(plain.sandbox.top.join("saved"), text).unwrap();
+    save(config.to_string());
+    assert_eq!(plain.json("status -n lenient --kubeconfig ../saved")["reachable"], true);
+
+    save(config.to_string().replace("https://", ""));
+    assert_has(&plain.refused("status --kubeconfig ../saved"), "`server` is not a URL");
+    assert_has(&plain.refused("status"), "there is no kubeconfig");
+}
