@@ -96,16 +96,16 @@ fn apply(project: &Project) -> Result<()> {
 }
 
 /// What `init` makes, with a state folder of its own. Its cluster ends with it.
-struct Project<'a> {
+pub(super) struct Project<'a> {
     bench: &'a Bench,
-    folder: tempfile::TempDir,
+    pub folder: tempfile::TempDir,
     home: tempfile::TempDir,
     /// Of the pinned programs.
     path: std::ffi::OsString,
 }
 
 impl<'a> Project<'a> {
-    fn new(bench: &'a Bench) -> Result<Self> {
+    pub fn new(bench: &'a Bench) -> Result<Self> {
         let shared = crate::target().join("test-home");
         let mut install = Command::new(&bench.lockgate);
         install.args(["toolchain", "install", "kubectl", "etcd", "kubernetes"]).env("LOCKGATE_HOME", &shared);
@@ -124,11 +124,11 @@ impl<'a> Project<'a> {
         command
     }
 
-    fn lockgate(&self, arguments: &[&str]) -> Command {
+    pub fn lockgate(&self, arguments: &[&str]) -> Command {
         self.command(&self.bench.lockgate, arguments)
     }
 
-    fn kubectl(&self, arguments: &[&str]) -> Command {
+    pub fn kubectl(&self, arguments: &[&str]) -> Command {
         self.command("kubectl".as_ref(), &[&["--kubeconfig=kubeconfig"], arguments].concat())
     }
 }
@@ -140,12 +140,12 @@ impl Drop for Project<'_> {
 }
 
 /// etcd and the API server, with the command lines that `up` gave them and with their keys ready.
-struct Bare {
+pub(super) struct Bare {
     folder: tempfile::TempDir,
     command_lines: [Vec<String>; 2],
 }
 
-struct Running(Child);
+pub(super) struct Running(pub(super) Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -154,7 +154,7 @@ impl Drop for Running {
 }
 
 impl Bare {
-    fn like(project: &Project) -> Result<Self> {
+    pub fn like(project: &Project) -> Result<Self> {
         let mut entries = fs::read_dir(project.home.path().join("clusters"))?.flatten().map(|it| it.path());
         let cluster: PathBuf = entries.find(|path| path.is_dir()).context("`up` made no cluster")?;
         let command_line = |server: &str| -> Result<Vec<String>> {
@@ -168,7 +168,7 @@ impl Bare {
     }
 
     /// The time from an empty data folder to `/readyz`.
-    fn start(&self) -> Result<Duration> {
+    pub fn start(&self) -> Result<Duration> {
         let _ = fs::remove_dir_all(self.folder.path().join("etcd"));
         let (started, mut servers, mut address) = (Instant::now(), Vec::new(), String::new());
         for (line, flag) in

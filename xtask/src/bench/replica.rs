@@ -1,0 +1,145 @@
+//! A replica beside a plain `deploy` of the same objects, the end of an access, and many replicas at once.
+
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::cluster::{Project, Running};
+use super::{Bench, medians, millis, time};
+
+const ROUNDS: usize = 5;
+const AT_ONCE: usize = 50;
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let lab = Lab::new(bench)?;
+    let mut operator = lab.project.lockgate(&["operator", "run", "--kubeconfig=lockgate-operator"]);
+    let operator = Running(operator.stderr(Stdio::null()).spawn()?);
+
+    let (mut deploys, mut replicas) = (0, 0);
+    let mut deploy = || {
+        deploys += 1;
+        lab.deploy(&format!("plain-{deploys}"))
+    };
+    let mut replicate = || {
+        replicas += 1;
+        lab.replicate(&[format!("one-{replicas}")])
+    };
+    let [plain, replica] = medians(ROUNDS, [&mut deploy, &mut replicate])?;
+    let [revoked, expired] = medians(ROUNDS, [&mut || lab.end_access(false), &mut || lab.end_access(true)])?;
+    let many = lab.replicate(&Vec::from_iter((0..AT_ONCE).map(|n| format!("many-{n}"))))?;
+    let status = fs::read_to_string(format!("/proc/{}/status", operator.0.id()))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no peak memory")?;
+    let peak: f64 = peak.trim_end_matches("kB").trim().parse()?;
+
+    println!("| Job | Result |\n|---|---|");
+    println!("| `deploy` of 100 objects, until ready | {} |", millis(plain));
+    let ratio = replica.div_duration_f64(plain);
+    println!("| `replica create` of them, until Ready | {}, {ratio:.2}× |", millis(replica));
+    println!("| From `access revoke` to kubectl's first refusal | {} |", millis(revoked));
+    println!("| From an access's expiry to kubectl's first refusal | {} |", millis(expired));
+    println!("| {AT_ONCE} such replicas at once, until all are Ready | {:.1} s |", many.as_secs_f64());
+    println!("| The operator's peak memory | {:.0} MiB |", peak / 1024.0);
+    Ok(())
+}
+
+/// 80 ConfigMaps, 10 Services and 10 Deployments.
+fn objects() -> String {
+    let object = |n: usize| {
+        let (metadata, labels) =
+            (json!({"name": format!("part-{n}")}), json!({"app": format!("app-{}", n % 10)}));
+        let pod =
+            json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        match n {
+            0..10 => json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata,
+                "spec": {"selector": {"matchLabels": labels}, "template": pod}}),
+            10..20 => json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata,
+                "spec": {"selector": labels, "ports": [{"port": 80}]}}),
+            _ => {
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"key": "value"}})
+            }
+        }
+    };
+    (0..100).map(|n| format!("---\n{}\n", object(n))).collect()
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    ensure!(output.status.success(), "{command:?}: {output:?}");
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// A cluster with the samples' agent and grant. The operator and the agent have their own identities.
+struct Lab<'a> {
+    project: Project<'a>,
+}
+
+impl<'a> Lab<'a> {
+    fn new(bench: &'a Bench) -> Result<Self> {
+        let lab = Self { project: Project::new(bench)? };
+        let (project, file) = (&lab.project, |name| lab.project.folder.path().join(name));
+        output(&mut project.lockgate(&["up"]))?;
+        fs::write(file("kubeconfig"), output(&mut project.lockgate(&["kubeconfig"]))?)?;
+        fs::write(file("objects.yaml"), objects())?;
+        output(&mut project.lockgate(&["operator", "install"]))?;
+        let samples = output(&mut project.lockgate(&["assets", "eject", "agent", "grant"]))?;
+        fs::write(file("samples.yaml"), samples.replace("maxConcurrentReplicas: 5", ""))?;
+        output(&mut project.kubectl(&["apply", "-f", "samples.yaml"]))?;
+        lab.deploy("shop")?;
+        for (namespace, account) in [("lockgate-system", "lockgate-operator"), ("replica-lab", "agent")] {
+            let view = output(&mut project.kubectl(&["config", "view", "--raw", "-o", "json"]))?;
+            let token = output(&mut project.kubectl(&["-n", namespace, "create", "token", account]))?;
+            let mut kubeconfig: Value = serde_json::from_str(&view)?;
+            kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
+            fs::write(file(account), kubeconfig.to_string())?;
+        }
+        Ok(lab)
+    }
+
+    fn deploy(&self, namespace: &str) -> Result<Duration> {
+        output(&mut self.project.kubectl(&["create", "namespace", namespace]))?;
+        time(&mut self.project.lockgate(&["deploy", "objects.yaml", "-n", namespace]), &[0])
+    }
+
+    /// `words` follow `replica`, and are split at spaces.
+    fn agent(&self, words: &str) -> Result<Value> {
+        let mut command =
+            self.project.lockgate(&["--kubeconfig=agent", "-n=replica-lab", "-o=json", "replica"]);
+        Ok(serde_json::from_str(&output(command.args(words.split(' ')))?)?)
+    }
+
+    fn replicate(&self, names: &[String]) -> Result<Duration> {
+        let started = Instant::now();
+        names.iter().try_for_each(|name| self.agent(&format!("create {name} --grant shop")).map(drop))?;
+        names.iter().try_for_each(|name| self.agent(&format!("wait {name} --timeout 900")).map(drop))?;
+        Ok(started.elapsed())
+    }
+
+    /// How long a guest is still answered after its access has expired, or was revoked.
+    fn end_access(&self, by_expiry: bool) -> Result<Duration> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (uid, seconds) = (text(&self.agent("wait one-1")?["uid"]), if by_expiry { 4 } else { 900 });
+        let access = self.agent(&format!("access request one-1 --uid {uid} --duration-seconds {seconds}"))?;
+        let (name, uid) = (text(&access["name"]), text(&access["uid"]));
+        self.agent(&format!("access kubeconfig {name} --file {name}"))?;
+        let read =
+            || output(&mut self.project.kubectl(&["--kubeconfig", &name, "get", "configmap", "part-20"]));
+        read()?;
+        let end = if by_expiry {
+            let path = ["-n=replica-lab", "get", "replicaaccess", &name, "-o=jsonpath={.status.expiresAt}"];
+            let expiry = output(&mut self.project.kubectl(&path))?;
+            let epoch = output(Command::new("date").args(["+%s", "-d", &expiry]))?;
+            SystemTime::UNIX_EPOCH + Duration::from_secs(epoch.trim().parse()?)
+        } else {
+            let asked = SystemTime::now();
+            self.agent(&format!("access revoke {name} --uid {uid}"))?;
+            asked
+        };
+        while read().is_ok() {
+            ensure!(end.elapsed().unwrap_or_default().as_secs() < 60, "the access did not end");
+        }
+        Ok(end.elapsed().unwrap_or_default())
+    }
+}
