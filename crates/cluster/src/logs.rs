@@ -205,6 +205,10 @@ async fn tail(
         unavailable: None,
     };
     match api.text(&format!("{path}/log?{query}")).await {
+        // The kubelet says so with a success, when it has just removed that run.
+        Ok(log) if log.starts_with("unable to retrieve container logs for ") => {
+            tail.unavailable = Some("the node no longer has it".into());
+        }
         Ok(log) => (tail.lines, tail.truncated) = fitting_end(&log, room, mask),
         Err(failure) if matches!(failure.code, 0 | 401 | 403) => {
             return Err(failure.error(format!("cannot read the log of {}", pod.name())));
