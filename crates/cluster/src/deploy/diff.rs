@@ -90,13 +90,23 @@ pub struct Preview {
     pub plan: String,
     /// What `--prune` would delete.
     pub leftovers: Vec<Id>,
+    /// What a deploy would not even send.
+    pub up_to_date: BTreeSet<Id>,
 }
 
 /// Sends only reads.
 pub async fn preview(api: &Api, objects: Vec<Value>, options: &Options<'_>) -> Result<Preview> {
     let plan = Plan::read(api, objects, options, true).await?;
     let pruned = plan.leftovers.objects.iter().filter(|left| left.kept.is_none());
-    Ok(Preview { plan: plan.digest(), leftovers: pruned.map(|left| left.id.clone()).collect() })
+    let is_up_to_date = |item: &&Item| {
+        let request = Request::new(api, item, options).ok();
+        request.zip(item.live.as_ref()).is_some_and(|(request, live)| request.is_up_to_date(live))
+    };
+    Ok(Preview {
+        plan: plan.digest(),
+        leftovers: pruned.map(|left| left.id.clone()).collect(),
+        up_to_date: plan.items.iter().filter(is_up_to_date).map(|item| item.id.clone()).collect(),
+    })
 }
 
 /// Changes nothing in the cluster.

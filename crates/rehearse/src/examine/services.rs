@@ -1,6 +1,5 @@
 //! The way of a request: from an Ingress or a client to a Service, and on to a Pod's port.
 
-use lockgate_cluster::health::wanted;
 use lockgate_cluster::json::Fields;
 use lockgate_cluster::object::{self, Id};
 use serde_json::Value;
@@ -65,12 +64,13 @@ impl Examination<'_> {
             return None;
         }
         // A new Service may be meant for Pods yet to come, unless there are some that nothing serves.
-        let is_unserved = |workload: &Workload| {
-            workload.0.namespace == id.namespace
-                && !self
-                    .now
-                    .beside("Service", id)
-                    .any(|(id, it)| !selected(self.now, id, it, &[*workload]).is_empty())
+        let is_meant_for_later = || {
+            let services = self.now.beside("Service", id);
+            let served: Vec<_> = services
+                .flat_map(|(id, it)| selected(self.now, id, it, workloads))
+                .map(|(id, _)| id)
+                .collect();
+            workloads.iter().all(|(other, _)| other.namespace != id.namespace || served.contains(other))
         };
         let pairs = || service.entries("/spec/selector").map(|(key, value)| (key.as_str(), value.text("")));
         let selector: Vec<_> = pairs().map(|(key, value)| format!("{key}={value}")).collect();
@@ -81,7 +81,7 @@ impl Examination<'_> {
             detail: selector.join(","),
             ..fault.near(pairs().map(|(key, _)| key)).near(["selector"])
         };
-        Some(fault.warning_if(!had_pods && !workloads.iter().any(is_unserved)))
+        Some(fault.warning_if(!had_pods && is_meant_for_later()))
     }
 
     /// Its clients are known only where their settings name the Service and the port.
@@ -160,35 +160,28 @@ impl Examination<'_> {
 fn selected<'a>(world: &World, id: &Id, service: &Value, workloads: &[Workload<'a>]) -> Vec<Workload<'a>> {
     let selector =
         || service.entries("/spec/selector").filter(|(key, _)| !GIVEN_LATER.contains(&key.as_str()));
+    // An operator may label a running Pod, say as the primary of a database.
+    let is_labelled_later = |pod: &&Value| {
+        let sets_a_label = |entry: &Value| {
+            let labels = &entry["fieldsV1"]["f:metadata"]["f:labels"];
+            entry["manager"] != "kube-controller-manager"
+                && selector().any(|(key, _)| labels.get(format!("f:{key}")).is_some())
+        };
+        carries(pod, selector()) && pod.list("/metadata/managedFields").iter().any(sets_a_label)
+    };
+    let labelled: Vec<_> = world.beside("Pod", id).map(|(_, pod)| pod).filter(is_labelled_later).collect();
     let is_selected = |(other, workload): &&Workload| {
-        let Some(labels) = object::template(workload).map(|pod| &pod["metadata"]["labels"]) else {
-            return false;
-        };
-        // An operator may label a running Pod, say as the primary of a database.
-        let is_labelled_later = || {
-            let is_its_pod = |pod: &Value| {
-                let carries = |(key, value): (&String, &Value)| pod["metadata"]["labels"][key] == *value;
-                labels.entries("").all(carries) && selector().all(carries)
-            };
-            let is_by_others = |pod: &Value| {
-                let is_setter = |entry: &&Value| {
-                    selector().any(|(key, _)| {
-                        entry["fieldsV1"]["f:metadata"]["f:labels"].get(format!("f:{key}")).is_some()
-                    })
-                };
-                pod.list("/metadata/managedFields")
-                    .iter()
-                    .filter(is_setter)
-                    .any(|it| it["manager"] != "kube-controller-manager")
-            };
-            wanted(workload) > 0
-                && world.beside("Pod", id).any(|(_, pod)| is_its_pod(pod) && is_by_others(pod))
-        };
+        let has_one =
+            |template: &Value| labelled.iter().any(|pod| carries(pod, template.entries("/metadata/labels")));
         other.namespace == id.namespace
-            && (selector().all(|(key, value)| labels[key] == *value) || is_labelled_later())
+            && object::template(workload).is_some_and(|it| carries(it, selector()) || has_one(it))
     };
     let has_selector = service.entries("/spec/selector").next().is_some();
     workloads.iter().filter(|_| has_selector).filter(is_selected).copied().collect()
+}
+
+fn carries<'a>(pod: &Value, mut labels: impl Iterator<Item = (&'a String, &'a Value)>) -> bool {
+    labels.all(|(key, value)| pod["metadata"]["labels"][key] == *value)
 }
 
 /// A name must be declared to work at all. A number works undeclared, so it counts only against declared ones.

@@ -26,6 +26,7 @@ use crate::{examine, refusal, rules};
 const MOST_LOGS: usize = 5;
 const LOG_LINES: usize = 15;
 const LOG_BYTES: usize = 2_000;
+const RESTART: std::time::Duration = std::time::Duration::from_secs(3);
 const NO_PLACE: &str = "A `deployer` access cannot put these in a replica; rehearse without --grant for them";
 
 pub(super) struct Stage<'a> {
@@ -131,9 +132,11 @@ impl Stage<'_> {
             is_excused || trial.pods_run && !health::progress(workload, true).state.is_good()
         };
         let handicapped = self.handicapped(&trial.before, &trial.before, &mut Gaps::default());
-        let ailing: BTreeSet<_> =
+        let mut ailing: BTreeSet<_> =
             trial.before.workloads().filter(is_ailing).map(|(id, _)| id.clone()).collect();
-        for id in ailing.difference(&handicapped) {
+        // These may only lack a Secret that the build brings.
+        ailing.retain(|id| !handicapped.contains(id));
+        for id in &ailing {
             trial.earlier.extend([&rules::CRASH_LOOP, &rules::NOT_READY].map(|rule| sickness(rule, id, "")));
         }
         ailing
@@ -321,7 +324,14 @@ impl Stage<'_> {
             room: 3 * LOG_BYTES,
             redact,
         };
-        let tails = logs::logs(&self.guest.api, scope, &request).await.map(|it| it.logs).unwrap_or_default();
+        let read =
+            async || logs::logs(&self.guest.api, scope, &request).await.map(|it| it.logs).unwrap_or_default();
+        let mut tails = read().await;
+        // In the moment of a restart, the old run's log is gone and the new one's is empty.
+        if tails.iter().all(|tail| tail.lines.is_empty()) && tails.iter().any(|tail| tail.previous) {
+            tokio::time::sleep(RESTART).await;
+            tails = read().await;
+        }
         let mut seen = BTreeSet::new();
         let telling =
             tails.into_iter().filter(|tail| !tail.lines.is_empty() && seen.insert(tail.container.clone()));
@@ -337,7 +347,7 @@ impl Stage<'_> {
         }
         gaps.note(Topic::Policies, "A replica has a quota and a name of its own, so the source's quota and policies may not have applied");
         gaps.note(Topic::Network, "A replica reaches nothing outside itself, and its volumes start empty");
-        let left_out = trial.before.hidden.iter().filter(|id| id.kind != "Pod");
+        let left_out = trial.before.hidden.iter().filter(|id| id.kind != "Pod" && !trial.after.has(id));
         gaps.add(Topic::NotCopied, "The replica does not have these", left_out);
         let altered = plan.copied.iter().filter(|it| it.changes.iter().any(|change| change == "suspended"));
         let suspended = trial

@@ -222,7 +222,7 @@ fn node_ports(service: &Value) -> impl Iterator<Item = i64> {
 }
 
 /// Kubernetes' own groups have no dot, or one word before `k8s.io`. `gateway.networking.k8s.io` is an add-on.
-pub(crate) fn may_be_custom(group: &str) -> bool {
+fn may_be_custom(group: &str) -> bool {
     let stem =
         group.trim_end_matches(".k8s.io").trim_end_matches(".authorization").trim_end_matches(".apiserver");
     stem.contains('.')

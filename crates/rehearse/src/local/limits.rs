@@ -7,7 +7,8 @@ use crate::gaps::Topic;
 use crate::trial::Trial;
 use crate::world::{BINDING, POLICY, builtin};
 
-const NO_PODS: &str = "Pods were admitted but not run: image pulls, scheduling, probes and crash loops need running Pods (--grant)";
+const NO_PODS: &str =
+    "Image pulls, scheduling, probes and crash loops need running Pods (--grant), and none ran";
 
 pub(super) fn name(trial: &mut Trial, has_source: bool) {
     let changed: Vec<Id> = trial.changed().cloned().collect();

@@ -1,6 +1,7 @@
 //! A rehearsal on a private control plane, where Pods are admitted but not run.
 
 mod catch_up;
+mod idle;
 mod limits;
 mod play;
 mod portable;
@@ -15,6 +16,7 @@ use lockgate_cluster::Api;
 use lockgate_cluster::api::Kinds;
 use lockgate_cluster::deploy::preview;
 use lockgate_cluster::local::Throwaway;
+use lockgate_cluster::object::Id;
 use lockgate_common::text::counted;
 use lockgate_common::{Error, OrFail, Result};
 
@@ -29,6 +31,10 @@ use crate::{Entry, Rendered, Request, Stage, user_tests};
 struct Original {
     live: Live,
     kinds: Kinds,
+    /// The objects of the build that the deploy may write.
+    written: BTreeSet<Id>,
+    /// The live objects that the copy does without.
+    idle: BTreeSet<Id>,
 }
 
 pub(crate) async fn rehearse(
@@ -65,9 +71,10 @@ pub(crate) async fn rehearse(
     }
     let mut copied = BTreeSet::new();
     match &original {
-        Some(Original { live, .. }) => {
-            copied = restore::restore(&api, live, &trial.build, &mut trial.gaps).await?;
-            (trial.before, trial.copied) = (live.world.clone(), copied.len());
+        Some(original) => {
+            copied = restore::restore(&api, original, &mut trial.gaps).await?;
+            copied.extend(original.idle.iter().cloned());
+            (trial.before, trial.copied) = (original.live.world.clone(), copied.len());
         }
         // A cluster brings its own, and nothing is refused for the lack of them.
         None => {
@@ -125,5 +132,8 @@ async fn capture(
     }
     trial.plan = Some(preview.plan);
     trial.namespaces = live.namespaces.iter().map(|name| (name.clone(), name.clone())).collect();
-    Ok((trial, Original { live, kinds }))
+    let ids = trial.build.0.iter().map(|(id, _)| id);
+    let written = ids.filter(|id| !preview.up_to_date.contains(id)).cloned().collect();
+    let idle = idle::find(request, &live.world, &trial.build, &written);
+    Ok((trial, Original { live, kinds, written, idle }))
 }

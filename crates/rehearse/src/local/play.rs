@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lockgate_cluster::api::side_by_side;
 use lockgate_cluster::deploy::{Options, Outcome, deploy, diff};
 use lockgate_cluster::json::Fields;
-use lockgate_cluster::object::Id;
+use lockgate_cluster::object::{self, Id};
 use lockgate_cluster::{Api, Selector, health};
 use lockgate_common::Result;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::probe::{self, Subjects};
 use super::{Original, catch_up, portable, settle};
 use crate::fault::Fault;
-use crate::gaps::Gaps;
+
 use crate::quota;
 use crate::refusal::{self, EXCEEDED};
 use crate::trial::Trial;
@@ -29,7 +29,8 @@ pub(super) async fn play(
     let subjects = original.map(|original| Subjects::new(&original.live, copied, &trial.build));
     // A Job or a Pod that is there is never made again.
     let standing: BTreeSet<_> = copied.iter().filter(|id| !matches!(id.builtin(), "Job" | "Pod")).collect();
-    trial.earlier = probe::admission(api, &trial.before, &standing, &mut Gaps::default()).await?;
+    let inadmissible = probe::admission(api, &trial.before, &standing, &mut trial.gaps).await?;
+    trial.earlier.clone_from(&inadmissible);
     trial
         .earlier
         .extend(trial.before.all("ResourceQuota").flat_map(|(_, it)| quota::overdrawn(it, &trial.before)));
@@ -55,7 +56,13 @@ pub(super) async fn play(
 
     let undeployed = trial.undeployed();
     let is_open = |id: &&Id| !undeployed.contains(id) && (is_pruned || !rolled.contains(id));
-    let rest = standing.into_iter().chain(&changed).filter(is_open).collect();
+    let mut rest: BTreeSet<_> = standing.into_iter().chain(&changed).filter(is_open).collect();
+    // Workloads do not decide each other's admission, but by what they take of a quota.
+    if !is_pruned && changed.iter().all(|id| trial.after.get(id).and_then(object::template).is_some()) {
+        let stands = |id: &Id| !changed.contains(id) && id.kind != "CronJob";
+        trial.later.extend(inadmissible.into_iter().filter(|fault| stands(&fault.subject)));
+        rest.retain(|id| !stands(id));
+    }
     trial.later.extend(probe::admission(api, &trial.after, &rest, &mut trial.gaps).await?);
     trial.later.extend(short_of_quota(&trial.after).filter(|fault| !changed.contains(&fault.subject)));
     if let Some(subjects) = &subjects {
@@ -85,7 +92,10 @@ async fn apply(
     let sorted = portable::sort(&trial.build, &trial.before, source, &served, &mut trial.gaps);
     sorted.faults.iter().for_each(|fault| trial.note(&fault.subject, Outcome::Failed));
     trial.later.extend(sorted.faults);
-    let build = sorted.deployed;
+    let mut build = sorted.deployed;
+    for (id, _) in build.0.extract_if(.., |(id, _)| original.is_some_and(|it| it.idle.contains(id))) {
+        trial.note(&id, Outcome::Unchanged);
+    }
     let plain = Options {
         wait: None,
         prune: false,

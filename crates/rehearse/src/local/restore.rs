@@ -15,9 +15,9 @@ use lockgate_replica::copy::sanitise::sanitise;
 use lockgate_replica::copy::{Item, each};
 use serde_json::{Value, json};
 
-use super::{catch_up, portable};
+use super::{Original, catch_up, portable};
 use crate::gaps::{Gaps, Topic};
-use crate::live::{Live, may_be_custom};
+use crate::live::Live;
 use crate::refusal::{ENFORCE, gist};
 use crate::world::{BINDING, Build, DEFINITION, POLICY, builtin, is_derived};
 
@@ -49,14 +49,25 @@ fn stage(item: &Item) -> Stage {
 }
 
 /// Returns the objects that are now in the copy, once its quotas and policies are in force.
-pub(super) async fn restore(api: &Api, live: &Live, build: &Build, gaps: &mut Gaps) -> Result<BTreeSet<Id>> {
-    let items = items(live);
+pub(super) async fn restore(api: &Api, original: &Original, gaps: &mut Gaps) -> Result<BTreeSet<Id>> {
+    let (Original { live, written, .. }, items) = (original, items(original));
     let (mut copied, mut is_secured) = (BTreeSet::new(), false);
-    for group in in_stages(&items, stage) {
+    let served = super::kinds(api, Build::api_versions(items.iter().map(|item| &item.object))).await?;
+    for mut group in in_stages(&items, stage) {
         if stage(group[0]) >= Stage::Rules && !std::mem::replace(&mut is_secured, true) {
-            secure(api, live, build).await?;
+            secure(api, live, written).await?;
         }
-        let outcomes = side_by_side(group.iter().map(|item| copy(api, item, live, build))).await;
+        let is_unserved = |item: &mut &Item| {
+            served.find(item.object.text("/apiVersion"), item.object.kind()).is_none()
+                && !copied.contains(&builtin(DEFINITION, None, &item.resource().qualified()))
+        };
+        let unserved = group.extract_if(.., is_unserved).map(|item| item.resource().qualified());
+        gaps.add(
+            Topic::NotCopied,
+            "The copy does not serve these kinds, so it lacks their live objects",
+            unserved,
+        );
+        let outcomes = side_by_side(group.iter().map(|item| copy(api, item, live, written))).await;
         for (id, outcome) in group.iter().map(|item| item.id()).zip(outcomes) {
             match outcome {
                 Ok(()) => drop(copied.insert(id)),
@@ -71,7 +82,7 @@ pub(super) async fn restore(api: &Api, live: &Live, build: &Build, gaps: &mut Ga
         }
     }
     if !is_secured {
-        secure(api, live, build).await?;
+        secure(api, live, written).await?;
     }
     if copied.iter().any(|id| id.builtin() == BINDING) {
         catch_up::policies(api).await?;
@@ -79,13 +90,12 @@ pub(super) async fn restore(api: &Api, live: &Live, build: &Build, gaps: &mut Ga
     Ok(copied)
 }
 
-fn items(live: &Live) -> Vec<Item> {
-    let is_defined = |id: &Id, qualified: &str| {
-        !may_be_custom(&id.group) || live.world.has(&builtin(DEFINITION, None, qualified))
-    };
+fn items(Original { live, idle, .. }: &Original) -> Vec<Item> {
     let mut items = Vec::new();
-    for (id, original) in live.world.objects.iter().filter(|(id, _)| !live.left_out.contains(id)) {
-        let Some(resource) = live.resource(id).filter(|it| is_defined(id, &it.qualified())) else { continue };
+    for (id, original) in
+        live.world.objects.iter().filter(|(id, _)| !live.left_out.contains(id) && !idle.contains(id))
+    {
+        let Some(resource) = live.resource(id) else { continue };
         let mut object = original.clone();
         sanitise(&mut object);
         match id.builtin() {
@@ -111,10 +121,10 @@ fn items(live: &Live) -> Vec<Item> {
     items
 }
 
-async fn copy(api: &Api, item: &Item, live: &Live, build: &Build) -> Result<(), Failure> {
+async fn copy(api: &Api, item: &Item, live: &Live, written: &BTreeSet<Id>) -> Result<(), Failure> {
     let id = item.id();
     // Who manages which field matters only where the deploy writes.
-    if build.get(&id).is_some() || create(api, &without_managers(item), MANAGER).await?.is_none() {
+    if written.contains(&id) || create(api, &without_managers(item), MANAGER).await?.is_none() {
         put(api, item).await?;
     }
     let original = live.world.get(&id).unwrap_or_default();
@@ -153,16 +163,16 @@ fn without_managers(item: &Item) -> Item {
 }
 
 /// Gives the namespaces their Pod Security level back.
-async fn secure(api: &Api, live: &Live, build: &Build) -> Result<()> {
+async fn secure(api: &Api, live: &Live, written: &BTreeSet<Id>) -> Result<()> {
     let enforcing =
         live.world.all("Namespace").filter(|(_, it)| it["metadata"]["labels"].get(ENFORCE).is_some());
     let secure = |(id, namespace): (&Id, &Value)| {
         let mut item = Item::new("namespaces", namespace.clone());
         sanitise(&mut item.object);
-        let is_built = build.get(id).is_some();
+        let is_written = written.contains(id);
         async move {
             let patch = json!({"metadata": {"labels": item.object["metadata"]["labels"]}});
-            if is_built {
+            if is_written {
                 put(api, &item).await
             } else {
                 api.patch(&item.path(), MERGE, &patch).await.map(drop)

@@ -61,7 +61,7 @@ fn no_tool_call_runs_a_command_or_keeps_a_copy() {
     };
     site.sh("printf '#!/bin/sh\\ntouch ../ran\\n' > run.yaml && chmod +x run.yaml");
     let refusal = site.agent("destructive").error("rehearse", json!({"path": "run.yaml", "empty": true}));
-    assert!(refusal.contains("cannot be deployed") && !site.path("../ran").exists(), "{refusal}");
+    assert!(refusal.contains("not a Kubernetes object") && !site.path("../ran").exists(), "{refusal}");
     assert_eq!(parameters("readonly"), None);
     let (mutating, destructive) = (parameters("mutating").unwrap(), parameters("destructive").unwrap());
     assert!(["command", "keep", "ttl", "kubeconfig"].iter().all(|name| destructive[name].is_null()));
