@@ -6,6 +6,8 @@ mod check;
 mod cluster;
 mod lsp;
 mod mcp;
+mod rehearse;
+mod replica;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,14 +20,14 @@ use crate::Profile;
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only these
-    #[arg(value_parser = ["check", "mcp", "build", "audit", "lsp", "cluster"])]
+    #[arg(value_parser = ["check", "mcp", "build", "audit", "lsp", "cluster", "replica", "rehearse"])]
     only: Vec<String>,
     /// A clone to measure on (repeatable). Without one, the default repositories are cloned
     #[arg(long = "repo", value_name = "DIR")]
     repos: Vec<PathBuf>,
 }
 
-const DEFAULT_REPOS: [&str; 3] = ["argoproj/argo-cd", "kubernetes/kubernetes", "sharkdp/fd"];
+const DEFAULT_REPOS: [&str; 4] = ["sharkdp/fd", "argoproj/argo-cd", "tldr-pages/tldr", "kubeflow/manifests"];
 
 pub struct Bench {
     /// The release binary.
@@ -47,13 +49,15 @@ impl Args {
             Bench { lockgate: crate::build(Profile::Release)?, folder: crate::target().join("bench"), repos };
         std::fs::create_dir_all(&bench.folder)?;
         type Run = fn(&Bench) -> Result<()>;
-        let all: [(&str, Run); 6] = [
+        let all: [(&str, Run); 8] = [
             ("check", check::run),
             ("mcp", mcp::run),
             ("build", build::run),
             ("audit", audit::run),
             ("lsp", lsp::run),
             ("cluster", cluster::run),
+            ("replica", replica::run),
+            ("rehearse", rehearse::run),
         ];
         for (name, run) in
             all.into_iter().filter(|(name, _)| self.only.is_empty() || self.only.iter().any(|it| it == name))

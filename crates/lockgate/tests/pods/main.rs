@@ -2,6 +2,7 @@
 
 mod disk;
 mod node;
+mod rehearse;
 mod workloads;
 
 // The fixtures of the other tests, of which these use a part.
@@ -17,6 +18,10 @@ mod cli {
     pub mod project {
         pub mod site;
     }
+    pub mod rehearse {
+        pub mod suite;
+    }
     pub mod support;
 }
+use cli::rehearse::suite;
 use cli::{cluster, mcp, project, support};
