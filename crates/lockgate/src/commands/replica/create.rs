@@ -94,7 +94,6 @@ fn read(file: &Path) -> Result<Value> {
     let documents =
         lockgate_yaml::parse(&text).map_err(|it| invalid(format!("line {} is not valid YAML", it.line)))?;
     match &Vec::from_iter(documents.iter().filter(|document| !document.is_null()))[..] {
-        [] => Ok(json!({})),
         [only] if only.is_mapping() => Ok(only.to_json()),
         _ => Err(invalid("it is not one mapping".into())),
     }

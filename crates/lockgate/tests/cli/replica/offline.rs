@@ -34,12 +34,13 @@ fn the_printed_installation_has_no_key_and_no_wildcard_right() {
 #[test]
 fn bad_arguments_are_refused_before_any_request() {
     let sandbox = Sandbox::new();
-    sandbox.write_all(&[("list.yaml", "- a\n"), ("broken.yaml", "a: b\nc: [\n")]);
+    sandbox.write_all(&[("empty.yaml", ""), ("list.yaml", "- a\n"), ("broken.yaml", "a: b\nc: [\n")]);
     for (words, complaint) in [
         ("replica delete a", "--uid"),
         ("replica plan ../secrets", "lower-case letters"),
         ("replica create a --grant g --ttl 5", "such as 90s"),
         ("replica create a --grant g --replication-file list.yaml", "not one mapping"),
+        ("replica create a --grant g --replication-file empty.yaml", "not one mapping"),
         ("replica create a --grant g --replication-file broken.yaml", "not valid YAML"),
         ("replica access request a --uid 1 --role root", "viewer, deployer, admin"),
         ("mirror create a --grant g --volume data", "a slash"),
