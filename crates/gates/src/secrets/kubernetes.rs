@@ -9,7 +9,7 @@ use lockgate_yaml::{Entry, Node};
 use super::likeness::{is_placeholder, is_random};
 use super::{Certainty, Secret, decode_base64, is_secret_name, run_start};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     advice: "Rotate the value first: base64 is not encryption. Then keep the Secret out of the repository, \
              or encrypt it with SOPS.",
     ..super::rule("kubernetes_secret", "Value of a Kubernetes Secret")

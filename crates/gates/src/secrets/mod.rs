@@ -3,7 +3,7 @@
 mod assignment;
 mod cues;
 mod formats;
-mod kubernetes;
+pub(crate) mod kubernetes;
 mod likeness;
 mod private_key;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use super::{in_comment, line_before};
 use crate::config::Options;
 use crate::gate::{File, FileCheck, Report};
 use crate::path::{FilePath, Kinds};
-use crate::secrets::{self, Certainty, Secret, is_placeholder, is_secret_name, url};
+use crate::secrets::{self, Certainty, Secret, is_placeholder, is_secret_name, kubernetes, url};
 use crate::{Gate, dotenv};
 
 const ENV_FILE: Rule = Rule {
@@ -40,6 +40,18 @@ fn check(file: &File, _: &Options, report: &mut Report) {
     if is_env_file(file.path) {
         check_env_file(file, report);
     }
+    if is_stored_plaintext(file.path) && !file.text.is_empty() {
+        let message = "it is a secret store's plaintext, and is tracked or not ignored; only its `.enc` twin belongs in git";
+        report.push(Hit::new(&kubernetes::RULE, file.text, message).info_if(holds_samples(file.path)));
+    }
+}
+
+/// `secrets/Secret.<name>.<namespace>.<key>`, whose whole content is the value.
+fn is_stored_plaintext(path: &FilePath) -> bool {
+    let name = path.full.rsplit('/').next().unwrap_or_default();
+    name.strip_prefix("Secret.").is_some_and(|rest| rest.split('.').count() >= 3)
+        && ![".enc", ".sha", ".sops.yaml"].iter().any(|end| name.ends_with(end))
+        && matches!(path.folders().next_back(), Some("secrets" | ".secrets"))
 }
 
 /// The hit for a secret, if it is worth one. Its message never quotes the value.

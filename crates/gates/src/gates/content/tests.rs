@@ -86,6 +86,16 @@ fn an_env_file_counts_when_it_sets_a_real_secret() {
 }
 
 #[test]
+fn a_secret_store_s_plaintext_counts_however_weak_it_is() {
+    let path = "clusters/prod/secrets/Secret.db.default.password";
+    let output = check("secrets_scan", &[(path, "hunter2")]);
+    assert!(output.contains("error[kubernetes_secret]") && !output.contains("hunter2"), "{output}");
+    for path in [&format!("{path}.enc"), "src/secrets/Secret.test.ts"] {
+        assert_eq!(brief("secrets_scan", path, "hunter2"), NONE, "{path}");
+    }
+}
+
+#[test]
 fn a_password_in_a_url_is_reported_and_never_quoted() {
     let password = random(2, 14);
     for url in
