@@ -18,8 +18,8 @@ use crate::world::{World, any_text, builtin};
 /// The faults of `now`. What was there `before` decides how sure some of them are.
 pub(crate) fn faults(now: &World, before: &World, gaps: &mut Gaps) -> Vec<Fault> {
     let is_maker = |(id, object): &(&Id, &Value)| {
-        (id.builtin().is_empty() || id.builtin() == "Job")
-            && before.get(id).is_none_or(|old| old["spec"] != object["spec"])
+        matches!(id.builtin(), "" | "Job" | "Role")
+            && before.get(id).is_none_or(|old| ["spec", "rules"].iter().any(|it| old[it] != object[it]))
     };
     let makers = now.objects.iter().filter(is_maker).collect();
     let mut examination = Examination { now, before, makers, gaps, faults: Vec::new() };
@@ -48,7 +48,7 @@ pub(crate) fn faults(now: &World, before: &World, gaps: &mut Gaps) -> Vec<Fault>
 struct Examination<'a> {
     now: &'a World,
     before: &'a World,
-    /// The custom resources and Jobs that the change creates or alters. They may make other objects.
+    /// The custom resources, Jobs and Roles that the change creates or alters. Other objects may come of them.
     makers: Vec<(&'a Id, &'a Value)>,
     gaps: &'a mut Gaps,
     faults: Vec<Fault>,
@@ -61,7 +61,9 @@ impl<'a> Examination<'a> {
         if found.is_none() && !needed.name.is_empty() && !self.is_excused(needed) {
             let rule = if needed.kind.ends_with("Class") { &rules::CLASS } else { &rules::MISSING };
             let fault = Fault::new(rule, user, format!("needs {needed}, which does not exist"));
-            self.faults.push(fault.suspecting([needed.clone()]).near([&needed.name]));
+            let fields =
+                needs::SOURCES.iter().filter(|(kind, _)| *kind == needed.kind).map(|(_, field)| *field);
+            self.faults.push(fault.suspecting([needed.clone()]).near([&needed.name]).near(fields));
         }
         found
     }
@@ -80,6 +82,16 @@ impl<'a> Examination<'a> {
                     "Job" => maker.list("/spec/template/spec/containers").iter().any(|container| {
                         any_text(&container["args"], &names_it) || any_text(&container["command"], &names_it)
                     }),
+                    // A Pod may make a Secret for itself, and then has the right to create one and to read this one.
+                    "Role" => {
+                        let plural = format!("{}s", needed.kind.to_lowercase());
+                        let has = |field, word: &str| {
+                            let is_for_it = |rule: &&Value| any_text(&rule["resources"], &|it| it == plural);
+                            let mut rules = maker.list("/rules").iter().filter(is_for_it);
+                            rules.any(|rule| any_text(&rule[field], &|it| it == word))
+                        };
+                        has("verbs", "create") && has("resourceNames", &needed.name)
+                    }
                     _ => is_named_after || any_text(&maker["spec"], &names_it),
                 }
         };
@@ -91,7 +103,8 @@ impl<'a> Examination<'a> {
                 [needed],
             );
         } else if self.makers.iter().any(is_made_by) {
-            let reason = "These are not there yet, and an operator or a Job of the build may make them";
+            let reason =
+                "These are not there yet, and an operator, a Job or a Pod of the build may make them";
             self.gaps.add(Topic::Operators, reason, [needed]);
         } else {
             return false;

@@ -12,7 +12,7 @@ use crate::world::builtin;
 /// A controller puts it in every namespace.
 const ROOT_CERTIFICATE: &str = "kube-root-ca.crt";
 
-const SOURCES: [(&str, &str); 6] = [
+pub(super) const SOURCES: [(&str, &str); 6] = [
     ("ConfigMap", "configMap"),
     ("ConfigMap", "configMapRef"),
     ("ConfigMap", "configMapKeyRef"),

@@ -46,7 +46,7 @@ fn only_what_a_kubelet_insists_on_is_needed() {
 }
 
 #[test]
-fn what_an_operator_or_a_job_may_make_is_a_gap() {
+fn what_the_build_itself_may_make_is_a_gap() {
     let user = web("containers: [{envFrom: [{secretRef: {name: db-app}}]}]");
     let job = |container| {
         object(
@@ -60,6 +60,12 @@ fn what_an_operator_or_a_job_may_make_is_a_gap() {
         object("cert-manager.io/v1", "Certificate", "c", "spec: {secretName: db-app}"),
         object("postgresql.cnpg.io/v1", "Cluster", "db", "spec: {}"),
         job("args: [--secret-name=db-app]"),
+        object(
+            "rbac.authorization.k8s.io/v1",
+            "Role",
+            "r",
+            "rules: [{resources: [secrets], verbs: [create]}, {resources: [secrets], resourceNames: [db-app]}]",
+        ),
     ] {
         assert_eq!(check("", &format!("{user}{maker}")), ["Secret a/db-app"], "{maker}");
         assert_eq!(
