@@ -43,9 +43,12 @@ pub fn run(bench: &Bench) -> Result<()> {
     fs::write(domain.join("kustomization.yaml"), "namespace: default\nresources: [apps.yaml]\n")?;
     build(0)?;
     time(&mut project.lockgate(&["up"]), &[0])?;
-    time(&mut project.lockgate(&["deploy"]), &[0])?;
-    fs::write(project.folder.path().join("kubeconfig"), project.lockgate(&["kubeconfig"]).output()?.stdout)?;
     let bare = Bare::like(&project)?;
+    // The bare one has that cluster's ports, so the source is another.
+    for arguments in [&["destroy", "--force"][..], &["up"], &["deploy"]] {
+        time(&mut project.lockgate(arguments), &[0])?;
+    }
+    fs::write(project.folder.path().join("kubeconfig"), project.lockgate(&["kubeconfig"]).output()?.stdout)?;
 
     println!("| Rehearsal of {} objects | Bare control plane | Start to verdict | Ratio |", 4 * APPS);
     println!("|---|---|---|---|");
