@@ -42,31 +42,32 @@ impl Target {
 
 /// The kustomizations, charts and manifests at or under `path` that no other of them includes, in order.
 ///
-/// What git ignores is left out, and links are not followed. Below the root, a path that is itself a
+/// What git ignores is left out, and so are links to folders. Below the root, a path that is itself a
 /// kustomization, a chart or a file is the only answer.
 pub fn discover(bounds: &Bounds, path: &Path) -> Vec<Target> {
-    search(bounds, path, Templates::PassOver)
+    search(bounds, path, Doubtful::PassOver)
 }
 
-/// As [`discover`], for a build. It must fail on a doubtful file, since a deploy prunes what it leaves out.
+/// As [`discover`], for a build. A deploy prunes what it leaves out, so it fails on a doubtful file, and takes a
+/// manifest that git ignores, as a Secret's often is.
 pub(crate) fn discover_strictly(bounds: &Bounds, path: &Path) -> Vec<Target> {
-    search(bounds, path, Templates::Keep)
+    search(bounds, path, Doubtful::Keep)
 }
 
-/// What to do with a manifest that holds `{{` and is not YAML: another program's template, or a broken file.
+/// What to do with a file that may or may not be meant as a manifest, such as one that holds `{{` and is not YAML.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Templates {
+enum Doubtful {
     PassOver,
     Keep,
 }
 
-fn search(bounds: &Bounds, path: &Path, templates: Templates) -> Vec<Target> {
+fn search(bounds: &Bounds, path: &Path, doubtful: Doubtful) -> Vec<Target> {
     match Target::at(path) {
         Some(Target::Kustomization(_)) if path == bounds.root() => {}
         Some(target) => return vec![target],
         None => {}
     }
-    let files = source_files(path);
+    let Listing { files, folders } = list(path);
     let folders_with = |names: &[&str]| -> BTreeSet<&Path> {
         files
             .iter()
@@ -94,18 +95,45 @@ fn search(bounds: &Bounds, path: &Path, templates: Templates) -> Vec<Target> {
     targets.extend(
         alone.filter(|chart| !is_library(bounds, chart)).map(|chart| Target::Chart(Chart::at(chart))),
     );
-    let loose = files.par_iter().filter(|file| !included.contains(file.as_path()) && !in_chart(file));
-    targets
-        .par_extend(loose.filter(|file| is_manifest(bounds, file, templates)).cloned().map(Target::Manifest));
+    let ignored_too =
+        folders.iter().filter(|_| doubtful == Doubtful::Keep).flat_map(|folder| files_in(folder));
+    // A link and its file are one manifest. One that leads out keeps its name, and fails when it is read.
+    let resolved = |file: PathBuf| {
+        let real = file.is_symlink().then(|| file.canonicalize().ok()).flatten();
+        real.filter(|real| real.starts_with(bounds.root())).unwrap_or(file)
+    };
+    let loose: BTreeSet<PathBuf> = files.iter().cloned().chain(ignored_too).map(resolved).collect();
+    let loose = loose.into_par_iter().filter(|file| !included.contains(file.as_path()) && !in_chart(file));
+    targets.par_extend(loose.filter(|file| is_manifest(bounds, file, doubtful)).map(Target::Manifest));
     targets
 }
 
-fn source_files(folder: &Path) -> Vec<PathBuf> {
+/// What git does not ignore.
+#[derive(Default)]
+struct Listing {
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+fn list(folder: &Path) -> Listing {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.hidden(false).ignore(false).git_global(false).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| !NEVER_SOURCES.contains(&file_name(entry.path())) && !is_output(entry.path()));
-    let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.map(ignore::DirEntry::into_path).collect()
+    let mut listing = Listing::default();
+    for entry in walk.build().flatten() {
+        match entry.file_type() {
+            Some(kind) if kind.is_dir() => listing.folders.push(entry.into_path()),
+            Some(kind) if kind.is_file() || entry.path().is_file() => listing.files.push(entry.into_path()),
+            _ => {}
+        }
+    }
+    listing
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    // A build's own output may lie in any folder.
+    entries.map(|entry| entry.path()).filter(|path| path.is_file() && file_name(path) != ARTIFACTS_FILE)
 }
 
 /// Whether `build` wrote it. Elsewhere these names are the user's.
@@ -126,7 +154,7 @@ fn is_library(bounds: &Bounds, chart: &Path) -> bool {
     document.is_some_and(|chart| chart.get("type").and_then(|kind| kind.text()) == Some("library"))
 }
 
-fn is_manifest(bounds: &Bounds, file: &Path, templates: Templates) -> bool {
+fn is_manifest(bounds: &Bounds, file: &Path, doubtful: Doubtful) -> bool {
     let name = file_name(file).to_lowercase();
     let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| name.ends_with(extension));
     if !is_yaml
@@ -135,7 +163,7 @@ fn is_manifest(bounds: &Bounds, file: &Path, templates: Templates) -> bool {
     {
         return false;
     }
-    let Ok(Some(bytes)) = bounds.read(file) else { return false };
+    let Ok(Some(bytes)) = bounds.read(file) else { return doubtful == Doubtful::Keep && file.is_symlink() };
     let text = text::decode(&bytes);
     if ["apiVersion", "kind", "metadata"].iter().filter(|key| text.contains(**key)).count() < 2 {
         return false;
@@ -144,7 +172,7 @@ fn is_manifest(bounds: &Bounds, file: &Path, templates: Templates) -> bool {
         Ok(document) => is_meant_as_object(&document),
         Err(_) => {
             text.lines().any(|line| line.starts_with("apiVersion:"))
-                && (templates == Templates::Keep || !text.contains("{{"))
+                && (doubtful == Doubtful::Keep || !text.contains("{{"))
         }
     })
 }

@@ -1,4 +1,4 @@
-use lockgate_common::{Error, Result};
+use lockgate_common::{Error, Result, text};
 use lockgate_yaml::Node;
 
 use crate::files::{line_at, parse_yaml};
@@ -78,6 +78,16 @@ impl Spec {
             gitops,
             recipients: field(&["spec", "gitops", "age"]).map(comma_separated).unwrap_or_default(),
         };
+        // The cluster would otherwise be left to the flags, or to the current context.
+        if spec.is("Existing") && spec.context.is_none() && spec.kubeconfig.is_none() {
+            for entry in field(&["spec"]).map_or(&[][..], Node::entries) {
+                let meant = text::nearest(entry.name(), ["context", "kubeconfig", "kubernetes"]);
+                if let Some(meant) = meant.filter(|meant| *meant != "kubernetes" && *meant != entry.name()) {
+                    let problem = format!("unknown field `{}`", entry.name());
+                    return Err(invalid(Some(&entry.key), &problem, &format!("did you mean `{meant}`?")));
+                }
+            }
+        }
         if spec.is("Deploy") {
             spec.cluster_ref = string(&["spec", "clusterRef", "domain"]);
         }

@@ -163,3 +163,32 @@ fn builds_side_by_side_agree() {
     assert_eq!(site.read(ARTIFACTS), site.sh("kustomize build clusters/local"));
     assert_eq!(site.sh("ls -A clusters/local/artifacts").lines().count(), 3);
 }
+
+#[test]
+fn a_folder_is_built_with_its_ignored_and_linked_manifests() {
+    let map = |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n");
+    let site = Site::new(&[("k8s/a.yaml", &map("plain")), ("shared/b.yaml", &map("linked"))]);
+    site.write(".gitignore", "private.yaml\nout/\n");
+    site.write("k8s/private.yaml", map("ignored"));
+    site.write("k8s/out/copy.yaml", map("stale"));
+    site.sh("ln -s ../shared/b.yaml k8s/b.yaml; ln -s a.yaml k8s/again.yaml");
+    site.ok("build k8s");
+    let render = site.ok("build k8s --stdout");
+    let counts = ["plain", "linked", "ignored", "stale"].map(|name| render.matches(name).count());
+    assert_eq!(counts, [1, 1, 1, 0], "{render}");
+
+    site.sh("cp k8s/a.yaml ../outside.yaml; ln -s ../../outside.yaml k8s/c.yaml");
+    assert!(site.refused("build k8s").contains("c.yaml"));
+}
+
+#[test]
+fn a_misspelt_cluster_is_an_error() {
+    let site = Site::project();
+    let spec = |field: &str| {
+        format!("apiVersion: a/v1\nkind: Existing\nmetadata: {{name: a}}\nspec:\n  {field}: a\n")
+    };
+    site.write("clusters/local/cluster.yaml", spec("contxt"));
+    assert!(site.refused("status").contains("did you mean `context`?"));
+    site.write("clusters/local/cluster.yaml", spec("kubernetes"));
+    site.ok("build");
+}
