@@ -29,7 +29,7 @@ fn generate() -> Result<[(&'static str, String); 9], rcgen::Error> {
     let (cluster, etcd) = (authority("lockgate")?, authority("lockgate-etcd")?);
     let both = |(certificate, key): (String, String)| certificate + &key;
     let (admin, admin_key) = issue(&cluster, "lockgate-admin", Some("system:masters"))?;
-    let tokens = KeyPair::generate()?;
+    let tokens = new_key()?;
     Ok([
         ("ca.crt", cluster.pem()),
         ("ca.key", cluster.key().serialize_pem()),
@@ -43,12 +43,17 @@ fn generate() -> Result<[(&'static str, String); 9], rcgen::Error> {
     ])
 }
 
+/// rcgen's default is P-384, whose handshakes would be most of a deploy's own work.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 fn authority(name: &str) -> Result<Authority, rcgen::Error> {
     let mut params = CertificateParams::default();
     params.distinguished_name = subject(name, None);
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-    CertifiedIssuer::self_signed(params, KeyPair::generate()?)
+    CertifiedIssuer::self_signed(params, new_key()?)
 }
 
 /// A certificate for a client or for a server on loopback, and its key.
@@ -58,7 +63,7 @@ fn issue(authority: &Authority, name: &str, group: Option<&str>) -> Result<(Stri
     params.use_authority_key_identifier_extension = true;
     params.extended_key_usages =
         vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     Ok((params.signed_by(&key, authority)?.pem(), key.serialize_pem()))
 }
 
