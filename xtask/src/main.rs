@@ -42,7 +42,8 @@ fn main() -> Result<()> {
 
 fn docs() -> Result<()> {
     let lockgate = build(Profile::Debug)?;
-    let pages = ["commands", "gates", "tools"].map(|page| ("reference", page, format!("docs/reference/{page}.md")));
+    let pages =
+        ["commands", "gates", "tools"].map(|page| ("reference", page, format!("docs/reference/{page}.md")));
     let schemas = ["config", "cluster"].map(|file| ("schema", file, format!("schemas/{file}.json")));
     for (command, name, path) in pages.into_iter().chain(schemas) {
         run(Command::new(&lockgate).args([command, name]).stdout(std::fs::File::create(root().join(path))?))?;
@@ -78,7 +79,10 @@ fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     // Build scripts watch these, so passing on xtask's own would rebuild their crates.
     for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        {
             cargo.env_remove(name);
         }
     }
