@@ -1,5 +1,6 @@
 //! The secret detector. One pass finds every literal of interest, and only the text around those is examined.
 
+mod arguments;
 mod assignment;
 mod cues;
 mod formats;
@@ -149,7 +150,7 @@ pub(crate) fn spans_to_hide(text: &str) -> Vec<Range<usize>> {
     let keywords = cues::find(text).filter(|(cue, _)| *cue == Cue::Keyword);
     let mut spans: Vec<_> =
         keywords.filter_map(|(_, literal)| assignment::any_value_at(text, literal)).collect();
-    spans.extend(find(text).into_iter().map(|secret| secret.span));
+    spans.extend(arguments::passwords(text).chain(find(text).into_iter().map(|secret| secret.span)));
     spans.sort_by_key(|span| span.start);
     spans
 }

@@ -100,6 +100,26 @@ fn shown_text_loses_even_a_weak_password() {
 }
 
 #[test]
+fn shown_text_loses_a_password_that_is_given_by_position() {
+    for text in [
+        "mysqldump -h db -phunter2 shop",
+        "mysql -phunter2",
+        "redis-server --requirepass hunter2 --port 1",
+        "redis-cli -h é -h db\nredis-cli -a hunter2 ping",
+        "app --db-password hunter2 --verbose",
+        "curl -s -u ops:hunter2 localhost",
+        "app:hunter2@tcp(db:3306)/shop",
+    ] {
+        assert_eq!(redact_all(text), text.replace("hunter2", "[redacted]"));
+    }
+    for text in
+        ["mysql -p shop", "mysql --port 1", "ssh -p22 db", "app --token --verbose", "app --token-file a"]
+    {
+        assert_eq!(redact_all(text), text);
+    }
+}
+
+#[test]
 fn a_private_key_is_found_however_it_is_wrapped() {
     for text in [
         pem("RSA PRIVATE KEY", "\n"),
