@@ -170,7 +170,18 @@ fn masked(name: &str, value: &Value, mask: &Mask) -> Value {
             let flags = std::iter::once(name).chain(
                 items.iter().map(|item| item.as_str().filter(|it| it.starts_with('-')).unwrap_or_default()),
             );
-            flags.zip(items).map(|(flag, item)| masked(flag, item, mask)).collect()
+            let program = items.first().and_then(Value::as_str).unwrap_or_default();
+            // Which argument is a password may depend on the program, as with `mysql -p…`.
+            let is_password = |flag: &str, word: &str| {
+                let lead = format!("{program} {flag} ");
+                let line = mask.field(&format!("{lead}{word}"));
+                mask.field(word) == word && mask.field(&lead) == lead && line.ends_with(MASK)
+            };
+            let shown = |(flag, item): (&str, &Value)| match item.as_str() {
+                Some(word) if is_password(flag, word) => MASK.into(),
+                _ => masked(flag, item, mask),
+            };
+            flags.zip(items).map(shown).collect()
         }
         other => other.clone(),
     }

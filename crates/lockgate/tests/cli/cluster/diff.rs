@@ -106,10 +106,12 @@ fn a_weak_password_is_masked_by_its_name() {
         [("DB_PASSWORD", "hunter2"), ("OPTS", "-Xmx1g -Ddb.password=hunter2"), ("ENABLE_AUTH", "true")]
             .map(|(name, value)| json!({"name": name, "value": value}));
     let web = with(deployment("web", "a:1"), &container("env"), variables.to_vec());
+    let web = with(web, &container("command"), json!(["mysql", "-h", "db-host", "-phunter2", "shop-db"]));
+    let web = with(web, &container("args"), json!(["--requirepass", "hunter2", "--port", "6379"]));
     bed.builds(&[web, settings("file", "user: app\npassword: hunter2\n")]);
     let shown = bed.ok("diff --full");
     assert_lacks(&shown, "hunter2");
-    for kept in ["-Xmx1g", "user: app", "ENABLE_AUTH].value: \"true\""] {
+    for kept in ["db-host", "shop-db", "6379", "-Xmx1g", "user: app", "ENABLE_AUTH].value: \"true\""] {
         assert_has(&shown, kept);
     }
 }
