@@ -24,5 +24,5 @@ pub fn install(packages: &[&str]) -> Result<()> {
         crate::run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(arguments))
     };
     apt(&["update"])?;
-    apt(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat())
+    apt(&[&["install", "--yes"], &missing[..]].concat())
 }
