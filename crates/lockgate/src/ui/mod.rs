@@ -9,8 +9,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
-use lockgate_common::{Error, Result};
-use lockgate_gates::redact;
+use lockgate_common::{Error, OrFail, Result};
 use serde::Serialize;
 
 pub use progress::Progress;
@@ -74,25 +73,41 @@ impl Ui {
         let _ = std::io::stderr().write_all(out.as_str().as_bytes());
     }
 
+    /// Asks on standard error. Anything but a yes is a no.
+    pub fn confirm(self, question: &str) -> Result<bool> {
+        self.aside(|out| _ = out.styled(style::BOLD, format!("{question} [y/N] ")));
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer).or_fail(|| "cannot read the answer")?;
+        Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    }
+
     pub fn fail(self, error: &Error) -> ExitCode {
-        let clean = |text: &String| redact(text).into_owned();
         let error = Error {
-            message: clean(&error.message),
-            cause: error.cause.as_ref().map(clean),
-            hint: error.hint.as_ref().map(clean),
+            message: redact(&error.message),
+            cause: error.cause.as_deref().map(redact),
+            hint: error.hint.as_deref().map(redact),
         };
         if self.format != Format::Json || self.json(&serde_json::json!({"error": error})).is_err() {
-            self.aside(|out| {
-                out.styled(style::ERROR, "error").plain(": ").line(&error.message);
-                for (label, text) in [("cause", &error.cause), ("hint", &error.hint)] {
-                    if let Some(text) = text {
-                        out.styled(style::BOLD, label).plain(": ").lines(text);
-                    }
-                }
-            });
+            self.aside(|out| out.error(&error));
         }
         ExitCode::from(2)
     }
+}
+
+impl Text {
+    pub fn error(&mut self, error: &Error) {
+        self.styled(style::ERROR, "error").plain(": ").line(&error.message);
+        for (label, text) in [("cause", &error.cause), ("hint", &error.hint)] {
+            if let Some(text) = text {
+                self.styled(style::BOLD, label).plain(": ").lines(text);
+            }
+        }
+    }
+}
+
+/// The secret detector, in the form that the libraries take it.
+pub fn redact(text: &str) -> String {
+    lockgate_gates::redact(text).into_owned()
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -7,12 +7,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::deploy::Subject;
-use super::reach::redact;
 use super::{show, verdict};
 use crate::commands::Exit;
 use crate::commands::paging::{FINDINGS_BYTES, fitting};
 use crate::context::Context;
-use crate::ui::{Render, Text, style};
+use crate::ui::{Render, Text, redact, style};
 
 /// Show what a deploy would create, change and prune, by a dry run on the server
 #[derive(clap::Args)]
@@ -128,7 +127,7 @@ fn object(out: &mut Text, change: &Change) {
     out.end_line();
     change.fields.iter().for_each(|it| field(out, it));
     change.warnings.iter().for_each(|warning| show::warning(out, warning));
-    change.error.iter().for_each(|error| show::error(out, error));
+    change.error.iter().for_each(|error| out.error(error));
 }
 
 fn field(out: &mut Text, FieldChange { path, before, after }: &FieldChange) {

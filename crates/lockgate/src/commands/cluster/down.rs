@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use lockgate_cluster::site::{Driver, Site, Stopped, Summary};
-use lockgate_common::{Error, OrFail, Result};
+use lockgate_common::{Error, Result};
 use lockgate_mcp::{Param, Tool};
 
 use super::reach::Reach;
@@ -70,11 +70,7 @@ fn agrees(context: &Context, site: &Site) -> Result<bool> {
             .cause("that loses all that is in it, and there is no terminal at which to ask")
             .hint("add --force, or run `lockgate down` to keep the data"));
     }
-    let question = format!("Destroy the cluster of domain `{name}` and all that is in it? [y/N] ");
-    context.ui.aside(|out| _ = out.styled(style::BOLD, question));
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).or_fail(|| "cannot read the answer")?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    context.ui.confirm(&format!("Destroy the cluster of domain `{name}` and all that is in it?"))
 }
 
 fn report(context: &Context, stopped: &Stopped, [done, data, unchanged]: [&str; 3]) -> Result<()> {

@@ -41,10 +41,6 @@ impl From<&IdentityArgs> for Identity {
     }
 }
 
-pub fn redact(text: &str) -> String {
-    lockgate_gates::redact(text).into_owned()
-}
-
 pub struct Reach<'a> {
     context: &'a Context,
     pub workspace: Workspace<'a>,

@@ -5,11 +5,11 @@ use std::time::Duration;
 use lockgate_cluster::deploy::{Deployed, Entry, Options, Outcome};
 use lockgate_mcp::Param;
 
-use super::reach::{Reach, redact};
+use super::reach::Reach;
 use super::show;
 use crate::commands::paging::fitting;
 use crate::context::Context;
-use crate::ui::{Text, style};
+use crate::ui::{Text, redact, style};
 
 const LONGEST_WAIT: u64 = 7 * 24 * 3600;
 
@@ -82,7 +82,7 @@ pub fn text(deployed: &Deployed, out: &mut Text) {
         entry.warnings.iter().for_each(|warning| show::warning(out, &format!("{}: {warning}", entry.id)));
     }
     for error in deployed.objects.iter().filter_map(|entry| entry.error.as_ref()) {
-        show::error(out.end_line(), error);
+        out.end_line().error(error);
     }
     let unready =
         deployed.objects.iter().filter(|entry| entry.health.is_some_and(|it| !it.is_good())).count();

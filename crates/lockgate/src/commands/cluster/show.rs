@@ -3,7 +3,6 @@
 use anstyle::Style;
 use lockgate_cluster::health::State;
 use lockgate_cluster::site::Summary;
-use lockgate_common::Error;
 use lockgate_common::text::counted;
 
 use crate::ui::{Text, style};
@@ -31,14 +30,6 @@ pub fn health(state: State) -> (Style, String) {
 pub fn counts<'a>(total: usize, noun: &str, parts: impl Iterator<Item = (&'a str, usize)>) -> String {
     let parts: Vec<_> = parts.map(|(name, count)| format!("{count} {name}")).collect();
     format!("{}{}{}", counted(total, noun), if parts.is_empty() { "" } else { ": " }, parts.join(", "))
-}
-
-/// A failure that is a part of a report.
-pub fn error(out: &mut Text, error: &Error) {
-    out.styled(style::ERROR, "error").plain(": ").line(&error.message);
-    for (label, text) in [("cause", &error.cause), ("hint", &error.hint)] {
-        text.iter().for_each(|text| _ = out.styled(style::BOLD, label).plain(": ").lines(text));
-    }
 }
 
 pub fn warning(out: &mut Text, warning: &str) {

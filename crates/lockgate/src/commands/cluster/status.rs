@@ -4,13 +4,13 @@ use lockgate_common::{Error, Result};
 use lockgate_mcp::Tool;
 use serde::Serialize;
 
-use super::reach::{Reach, redact};
+use super::reach::Reach;
 use super::{show, verdict};
 use crate::commands::Exit;
 use crate::commands::paging::{FINDINGS_BYTES, fitting};
 use crate::commands::project::workspace::DomainArg;
 use crate::context::Context;
-use crate::ui::{Render, Text, style};
+use crate::ui::{Render, Text, redact, style};
 
 /// Show the cluster, its nodes and each workload's health, with the cause for a sick one
 #[derive(clap::Args)]
@@ -98,7 +98,7 @@ impl Render for Report {
     fn text(&self, out: &mut Text) {
         out.styled(style::BOLD, format!("Cluster of {}", show::name(&self.cluster)));
         if let Some(problem) = &self.problem {
-            return show::error(out.plain(": ").styled(style::ERROR, "unreachable").end_line(), problem);
+            return out.plain(": ").styled(style::ERROR, "unreachable").end_line().error(problem);
         }
         let status = &self.status;
         out.line(format!(", Kubernetes {}", self.version.as_deref().unwrap_or_default())).end_line();

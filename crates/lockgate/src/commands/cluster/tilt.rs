@@ -3,13 +3,13 @@ use lockgate_cluster::tilt::{self, Report, Resource};
 use lockgate_common::Result;
 use lockgate_mcp::Tool;
 
-use super::reach::{Reach, redact};
+use super::reach::Reach;
 use super::verdict;
 use crate::commands::Exit;
 use crate::commands::paging::{FINDINGS_BYTES, fitting};
 use crate::commands::project::workspace::DomainArg;
 use crate::context::Context;
-use crate::ui::{Render, Text, style};
+use crate::ui::{Render, Text, redact, style};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use lockgate_common::text::counted;
-use lockgate_common::{Error, Located, OrFail, Result, locate};
+use lockgate_common::{Error, Located, Result, locate};
 use lockgate_mcp::Tool;
 use lockgate_project::trust::{self, Item, State, Trust};
 use serde::Serialize;
@@ -95,13 +95,8 @@ fn agrees(context: &Context, review: &Review) -> Result<bool> {
     if review.waiting() == 0 || !std::io::stdin().is_terminal() {
         return Ok(false);
     }
-    context.ui.aside(|out| {
-        review.table(out);
-        out.styled(style::BOLD, format!("Approve {}? [y/N] ", counted(review.waiting(), "item")));
-    });
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).or_fail(|| "cannot read the answer")?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    context.ui.aside(|out| review.table(out));
+    context.ui.confirm(&format!("Approve {}?", counted(review.waiting(), "item")))
 }
 
 impl Review {

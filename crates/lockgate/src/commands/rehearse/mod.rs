@@ -13,12 +13,12 @@ use lockgate_rehearse::{Entry, Finished, Journal, Request, Stage, background};
 
 use super::Exit;
 use super::cluster::deploy::Subject;
-use super::cluster::reach::{Selected, redact};
+use super::cluster::reach::Selected;
 use super::cluster::rollout::seconds;
 use super::report::ReportArgs;
 use crate::catalog;
 use crate::context::Context;
-use crate::ui::{Format, Progress};
+use crate::ui::{Format, Progress, redact};
 
 /// Leaves a tool call the time to report within 45 s.
 const CALL_PATIENCE: u64 = 42;

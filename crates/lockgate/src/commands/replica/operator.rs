@@ -15,9 +15,8 @@ use serde_json::json;
 
 use super::{connect, show};
 use crate::commands::Exit;
-use crate::commands::cluster::reach::redact;
 use crate::context::Context;
-use crate::ui::{Format, Render, Text};
+use crate::ui::{Format, Render, Text, redact};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -6,10 +6,9 @@ use lockgate_replica::api::{Link, Phase, Span, Time};
 use lockgate_replica::client::{Replica, Summary};
 use serde::Serialize;
 
-use crate::commands::cluster::reach::redact;
 use crate::commands::cluster::show::warning;
 use crate::context::Context;
-use crate::ui::{Render, Text, style};
+use crate::ui::{Render, Text, redact, style};
 
 /// A `lockgate` command that reaches the same cluster and namespace as this one.
 pub fn command(context: &Context, words: &str) -> String {
